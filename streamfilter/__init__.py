@@ -1,0 +1,1 @@
+"""A message filter on Redis Streams that learns as you label."""

@@ -1,0 +1,41 @@
+"""Every error that streamfilter raises. Each message is one line: the cause, then the remedy."""
+
+
+class StreamfilterError(Exception):
+    """The base of all errors below."""
+
+
+class SettingsError(StreamfilterError, ValueError):
+    """A setting, filter name or URL is not valid."""
+
+
+class InputError(StreamfilterError, ValueError):
+    """A message, label or file cannot be used. Nothing was changed."""
+
+
+class NoAnswerError(StreamfilterError, TimeoutError):
+    """No verdict or receipt came in time. The entry stays in its stream."""
+
+
+class RejectedError(StreamfilterError):
+    """The entry that was waited for became a dead letter."""
+
+
+class StoreError(StreamfilterError):
+    """Redis did not do what was asked."""
+
+
+class UnavailableError(StoreError):
+    """Redis cannot be reached, or is failing over. A write may or may not have happened."""
+
+
+class AccessError(StoreError):
+    """Redis refused the credentials."""
+
+
+class DamagedError(StoreError):
+    """Part of the model is missing from Redis."""
+
+
+class FormatError(StoreError):
+    """The stored data was written by a newer streamfilter."""
