@@ -1,0 +1,25 @@
+"""Text in, distinct 64-bit feature hashes out."""
+
+from streamfilter.text.families import EVIDENCE, FAMILY_SHIFT, Family
+from streamfilter.text.tokenizer import (
+    MAX_FEATURES,
+    TOKENIZER_VERSION,
+    Features,
+    Span,
+    describe,
+    locate,
+    tokenize,
+)
+
+__all__ = [
+    "EVIDENCE",
+    "FAMILY_SHIFT",
+    "MAX_FEATURES",
+    "TOKENIZER_VERSION",
+    "Family",
+    "Features",
+    "Span",
+    "describe",
+    "locate",
+    "tokenize",
+]

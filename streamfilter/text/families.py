@@ -1,0 +1,24 @@
+"""The kinds of feature. A feature's family is the top byte of its hash."""
+
+from enum import IntEnum
+
+import numpy as np
+
+FAMILY_SHIFT = 56
+
+
+class Family(IntEnum):
+    """Text uses 1 to 15. The numbers are stored with models, so they are never reassigned."""
+
+    WORD = 1
+    PAIR = 2
+    PREFIX = 3
+    DIGITS = 4
+    SYMBOL = 5
+    LENGTH = 6
+    DISGUISE = 7
+
+
+# Whether having seen a feature of the family says anything about what a message means.
+EVIDENCE = np.zeros(16, np.bool_)
+EVIDENCE[[Family.WORD]] = True
