@@ -1,0 +1,40 @@
+"""Cutting work into batches by size as well as by count."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TypeVar
+
+from streamfilter.records import Example
+
+Item = TypeVar("Item")
+
+BATCH_BYTES = 4 << 20
+"""What one tokenizer call or one script handles, give or take one entry."""
+
+
+def batches(
+    items: Iterable[Item], size: Callable[[Item], int], count: int = 1000, limit: int = BATCH_BYTES
+) -> Iterator[list[Item]]:
+    batch: list[Item] = []
+    held = 0
+    for item in items:
+        batch.append(item)
+        held += size(item)
+        if held >= limit or len(batch) >= count:
+            yield batch
+            batch, held = [], 0
+    if batch:
+        yield batch
+
+
+def text_batches(texts: Sequence[bytes], count: int = 1000) -> Iterator[Sequence[bytes]]:
+    """The same for texts, without a Python call for each unless they are large."""
+    for start in range(0, len(texts), count):
+        part = texts[start : start + count]
+        if sum(map(len, part)) <= BATCH_BYTES:
+            yield part
+        else:
+            yield from batches(part, len, count)
+
+
+def example_size(example: Example) -> int:
+    return len(example.id) + len(example.source) + sum(map(len, example.content.values()))

@@ -1,0 +1,55 @@
+"""The command line. A command's module is imported only when it runs, to start quickly."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from streamfilter import __version__
+from streamfilter.cli.output import printable
+from streamfilter.errors import SettingsError, StreamfilterError
+
+_COMMANDS = {
+    "demo": "demo:demo",
+    "worker": "worker:worker",
+    "train": "train:train",
+    "classify": "classify:classify",
+    "evaluate": "evaluate:evaluate",
+    "send": "streams:send",
+    "label": "streams:label",
+    "forget": "streams:forget",
+    "watch": "streams:watch",
+    "examples": "examples:examples",
+    "configure": "configure:configure",
+    "status": "status:status",
+    "check": "check:check",
+    "export": "backup:export",
+    "import": "backup:import_",
+    "dead": "dead:dead",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        module, _, name = _COMMANDS[cmd_name].partition(":")
+        command: click.Command = getattr(import_module(f"{__name__}.{module}"), name)
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except StreamfilterError as error:
+            failure = click.ClickException(printable(str(error)))
+            failure.exit_code = 2 if isinstance(error, SettingsError) else 1  # type: ignore[misc]
+            raise failure from None
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="streamfilter")
+def main() -> None:
+    """A message filter on Redis Streams that learns as you label."""

@@ -1,0 +1,132 @@
+"""Messages as the arrays that the model reads."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from streamfilter.content import parse_number
+from streamfilter.model.arrays import Floats, Hashes, Integers
+from streamfilter.model.counts import TEXT_FAMILIES
+from streamfilter.records import as_bytes
+from streamfilter.settings import Settings
+from streamfilter.text import FAMILY_SHIFT, MAX_FEATURES, tokenize
+
+Column = Sequence[bytes]
+"""One field of every message in a batch. A missing value is empty."""
+
+_HASH_BITS = np.uint64((1 << FAMILY_SHIFT) - 1)
+_NO_NUMBERS: Floats = np.empty((0, 0))
+_NO_CATEGORIES: Hashes = np.empty((0, 0), np.uint64)
+
+
+class Encoded(NamedTuple):
+    hashes: Hashes
+    """The text features of all the messages, one message after another."""
+    offsets: Integers
+    """Where each message starts in `hashes`, and where the last ends."""
+    numbers: Floats
+    """By numeric field and message; NaN is missing."""
+    categories: Hashes
+    """By categorical field and message; 0 is missing."""
+    not_numbers: int = 0
+    """How many values of numeric fields were something else, and count as missing."""
+
+    @property
+    def size(self) -> int:
+        return len(self.offsets) - 1
+
+    def take(self, messages: Integers) -> "Encoded":
+        """These messages, in this order."""
+        starts = self.offsets[messages]
+        lengths = self.offsets[messages + 1] - starts
+        offsets = offsets_of(lengths)
+        places = np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
+        return Encoded(
+            self.hashes[places],
+            offsets,
+            self.numbers.take(messages, axis=1) if len(self.numbers) else self.numbers,
+            self.categories.take(messages, axis=1) if len(self.categories) else self.categories,
+        )
+
+    def capped(self) -> "Encoded":
+        """As examples count: at most MAX_FEATURES each, those with the lowest hashes."""
+        if len(self.hashes) <= MAX_FEATURES or np.diff(self.offsets).max() <= MAX_FEATURES:
+            return self
+        parts = [
+            part[np.argpartition(part & _HASH_BITS, MAX_FEATURES)[:MAX_FEATURES]]
+            if len(part) > MAX_FEATURES
+            else part
+            for part in np.split(self.hashes, self.offsets[1:-1])
+        ]
+        lengths = np.minimum(np.diff(self.offsets), MAX_FEATURES)
+        return self._replace(hashes=np.concatenate(parts), offsets=offsets_of(lengths))
+
+
+def offsets_of(lengths: Integers | Sequence[int]) -> Integers:
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def joined_text(columns: Sequence[Column]) -> Column:
+    """Several text fields are read as one text, a line apart."""
+    if len(columns) == 1:
+        return columns[0]
+    return [b"\n".join(filter(None, parts)) for parts in zip(*columns, strict=True)]
+
+
+def encode(settings: Settings, columns: Sequence[Column]) -> Encoded:
+    """`columns` has one column for each of `settings.fields`."""
+    texts = len(settings.text)
+    text = joined_text(columns[:texts]) if texts else [b""] * len(columns[0])
+    hashes, offsets = tokenize(text, settings.tokenizer)
+    if texts == len(columns):
+        return Encoded(hashes, offsets, _NO_NUMBERS, _NO_CATEGORIES)
+    numeric = columns[texts : texts + len(settings.numeric)]
+    categorical = columns[texts + len(numeric) :]
+    numbers = encode_numbers(numeric)
+    missing = zip(*np.nonzero(np.isnan(numbers)), strict=True)
+    not_numbers = sum(bool(numeric[field][message].strip()) for field, message in missing)
+    return Encoded(hashes, offsets, numbers, _encode_categories(categorical), not_numbers)
+
+
+def columns_of(fields: Sequence[str], rows: Sequence[Mapping[str, object]]) -> list[Column]:
+    return [[as_bytes(row.get(name, b"")) for row in rows] for name in fields]
+
+
+def encode_rows(settings: Settings, rows: Sequence[Mapping[str, object]]) -> Encoded:
+    """Messages given as their fields by name."""
+    return encode(settings, columns_of(settings.fields, rows))
+
+
+def encode_numbers(columns: Sequence[Column]) -> Floats:
+    if not columns:
+        return _NO_NUMBERS
+    numbers = np.empty((len(columns), len(columns[0])))
+    for field, column in enumerate(columns):
+        try:
+            numbers[field] = list(map(float, column))
+        except ValueError:
+            numbers[field] = list(map(parse_number, column))
+    numbers[np.isinf(numbers)] = np.nan
+    return numbers
+
+
+def _encode_categories(columns: Sequence[Column]) -> Hashes:
+    if not columns:
+        return _NO_CATEGORIES
+    categories = np.empty((len(columns), len(columns[0])), np.uint64)
+    for field, column in enumerate(columns):
+        hashes = {value: _category(field, value) for value in set(column)}
+        categories[field] = list(map(hashes.__getitem__, column))
+    return categories
+
+
+def _category(field: int, value: bytes) -> int:
+    name = value.decode(errors="replace").strip().casefold()
+    if not name:
+        return 0
+    digest = hashlib.blake2b(name.encode(), digest_size=FAMILY_SHIFT // 8).digest()
+    return (TEXT_FAMILIES + field) << FAMILY_SHIFT | int.from_bytes(digest)

@@ -1,0 +1,218 @@
+"""The whole model: text, numeric and categorical evidence added up."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from streamfilter.errors import InputError
+from streamfilter.jit import kernel
+from streamfilter.model import categorical, gaussian, weights
+from streamfilter.model.arrays import Flags, Floats, Hashes, Integers
+from streamfilter.model.counts import MAX_COUNT, TEXT_FAMILIES, CountTable
+from streamfilter.model.encoding import Encoded
+from streamfilter.model.length_aware import LengthAware
+from streamfilter.model.textbook import Textbook
+from streamfilter.records import LOW_CONFIDENCE, NO_EVIDENCE, SURE, UNTRAINED
+from streamfilter.settings import Settings
+from streamfilter.text import FAMILY_SHIFT
+
+FIRST_CATEGORY = np.uint64(TEXT_FAMILIES << FAMILY_SHIFT)
+
+# Room left under MAX_COUNT for the examples of one call.
+_HEADROOM = 1 << 28
+
+
+class Judgements(NamedTuple):
+    probabilities: Floats
+    """By message and label."""
+    probability: Floats
+    """Of each message's guess."""
+    guess: Integers
+    reason: Integers
+    """An index into `records.REASONS`; 0 where the guess is sure."""
+
+
+class Change(NamedTuple):
+    """New values, not differences, so that applying a change twice does no harm."""
+
+    features: Hashes
+    labels: Integers
+    counts: Integers
+    totals: dict[str, int]
+
+
+class Fit(NamedTuple):
+    """All that follows from the totals."""
+
+    examples: Integers
+    text: LengthAware | Textbook
+    numeric: gaussian.Gaussian
+    prior: Floats
+    """Minus infinity for a label with no examples."""
+    trained: bool
+
+
+@kernel
+def _decide(
+    scores: Floats, prior: Floats, seen: Flags, thresholds: Floats, trained: bool
+) -> tuple[Floats, Integers, Integers]:
+    """Turn the scores into probabilities, in place, and choose."""
+    probability = np.empty(len(scores))
+    guess = np.zeros(len(scores), np.int64)
+    reason = np.empty(len(scores), np.int64)
+    for message in range(len(scores)):
+        best, total = -math.inf, 0.0
+        for label in range(len(prior)):
+            scores[message, label] += prior[label]
+            if scores[message, label] > best:
+                best, guess[message] = scores[message, label], label
+        for label in range(len(prior)):
+            scores[message, label] = math.exp(scores[message, label] - best)
+            total += scores[message, label]
+        for label in range(len(prior)):
+            scores[message, label] /= total
+        probability[message] = 1 / total
+        if not trained:
+            reason[message] = UNTRAINED
+        elif not seen[message]:
+            reason[message] = NO_EVIDENCE
+        else:
+            sure = probability[message] >= thresholds[guess[message]]
+            reason[message] = SURE if sure else LOW_CONFIDENCE
+    return probability, guess, reason
+
+
+class Model:
+    """A table of counts and a few named totals. Labels are indexes into `settings.labels`."""
+
+    def __init__(self, settings: Settings, table: CountTable | None = None) -> None:
+        self._textbook = settings.event_model == "textbook"
+        self.table = table or CountTable(len(settings.labels), spectrum=self._textbook)
+        self.totals: dict[str, int] = {}
+        self._base_totals: dict[str, int] = {}
+        self.configure(settings)
+
+    def configure(self, settings: Settings) -> None:
+        """Take settings that have the same labels and make the same features."""
+        self.settings = settings
+        self._thresholds = np.array(settings.thresholds)
+        self._fit: Fit | None = None
+
+    @property
+    def examples(self) -> Integers:
+        """How many examples each label has."""
+        return np.array([self.totals.get(f"examples:{name}", 0) for name in self.settings.labels])
+
+    @property
+    def fit(self) -> Fit:
+        if self._fit is None:
+            settings, examples = self.settings, self.examples
+            learned = examples > 0
+            event_model = Textbook if self._textbook else LengthAware
+            text = event_model(self.table, examples, settings.smoothing)
+            has_text = self.table.vocabulary[:TEXT_FAMILIES].any()
+            prior = text.prior if has_text else np.log(np.maximum(examples, 1))
+            self._fit = Fit(
+                examples,
+                text,
+                gaussian.Gaussian(self.totals, len(settings.numeric), settings.labels, learned),
+                np.where(learned, prior, -np.inf) if learned.any() else prior,
+                bool(np.count_nonzero(learned) >= 2),
+            )
+        return self._fit
+
+    def scores(self, messages: Encoded) -> tuple[Floats, Flags]:
+        """Log-likelihoods by message and label, and whether each message has any evidence."""
+        fit = self.fit
+        rows = self.table.find(messages.hashes)
+        scores, seen = fit.text.score(messages.hashes, rows, messages.offsets)
+        if len(messages.numbers):
+            fit.numeric.add_scores(messages.numbers, scores, seen)
+        if len(messages.categories):
+            smoothing = self.settings.smoothing
+            categorical.add_scores(self.table, messages.categories, smoothing, scores, seen)
+        return scores, seen
+
+    def judge(self, messages: Encoded) -> Judgements:
+        fit = self.fit
+        scores, seen = self.scores(messages)
+        return Judgements(scores, *_decide(scores, fit.prior, seen, self._thresholds, fit.trained))
+
+    def learn(self, examples: Encoded, labels: Integers) -> Integers:
+        """Count new examples, one after another. Returns the weight that each was given."""
+        examples = examples.capped()
+        for name in {self.settings.labels[label] for label in labels.tolist()}:
+            if self.totals.get(f"weight:{name}", 0) > MAX_COUNT - _HEADROOM:
+                raise InputError(f"label {name!r} is full; set --max-examples")
+        if self._textbook:
+            given = np.ones(len(labels), np.int64)
+            self.count(examples, labels, given)
+            return given
+        names = [f"state:{name}" for name in weights.STATE]
+        state = np.array([self.totals.get(name, 0) for name in names], np.int64)
+        given = weights.learn(
+            self.table,
+            examples.hashes,
+            examples.offsets,
+            labels,
+            self.examples,
+            state,
+            self.settings.smoothing,
+        )
+        self.totals.update(zip(names, state.tolist(), strict=True))
+        self._count_beside_text(examples, labels, given, 1)
+        return given
+
+    def count(self, examples: Encoded, labels: Integers, given: Integers, sign: int = 1) -> None:
+        """Add examples whose weights are known, or with a sign of -1 take them out."""
+        lengths = np.diff(examples.offsets)
+        self.table.add(examples.hashes, labels.repeat(lengths), (sign * given).repeat(lengths))
+        self._count_beside_text(examples, labels, given, sign)
+
+    def _count_beside_text(
+        self, examples: Encoded, labels: Integers, given: Integers, sign: int
+    ) -> None:
+        """Only text is weighted: fields and the prior count each example once."""
+        names, totals = self.settings.labels, self.totals
+        if len(examples.categories):
+            fields, messages = np.nonzero(examples.categories)
+            values = examples.categories[fields, messages]
+            self.table.add(values, labels[messages], np.full(len(values), sign))
+        if len(examples.numbers):
+            gaussian.count(totals, names, examples.numbers, labels, sign)
+        added, weight = np.bincount(labels), np.bincount(labels, given)
+        for label in added.nonzero()[0].tolist():
+            for kind, amount in ("examples", added[label]), ("weight", weight[label]):
+                name = f"{kind}:{names[label]}"
+                totals[name] = totals.get(name, 0) + sign * int(amount)
+            totals[f"counts:{names[label]}"] = int(self.table.totals[:, label].sum())
+        self._fit = None
+
+    def draft(self) -> "Model":
+        """A model to learn in without touching this one. It cannot score."""
+        draft = Model(self.settings, self.table.draft())
+        draft.totals, draft._base_totals = dict(self.totals), dict(self.totals)
+        return draft
+
+    def change(self) -> Change:
+        """What a draft has changed; for any other model, everything."""
+        before = self._base_totals
+        totals = {name: n for name, n in self.totals.items() if n != before.get(name, 0)}
+        return Change(*self.table.cells(), totals)
+
+    def apply(self, change: Change) -> None:
+        self.table.assign(change.features, change.labels, change.counts)
+        self.table.tidy()
+        self.totals.update(change.totals)
+        self._fit = None
+
+    def restricted(self, counted: Hashes, vocabulary: int) -> "Model":
+        """A copy that knows only the text features that occur most often in `counted`."""
+        distinct, frequency = np.unique(counted[counted < FIRST_CATEGORY], return_counts=True)
+        chosen = distinct[np.argsort(-frequency, kind="stable")[:vocabulary]]
+        features, labels, counts, totals = self.change()
+        keep = (features >= FIRST_CATEGORY) | np.isin(features, chosen)
+        model = Model(self.settings)
+        model.apply(Change(features[keep], labels[keep], counts[keep], totals))
+        return model
