@@ -1,0 +1,140 @@
+"""A file of messages as checked rows."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from contextlib import ExitStack
+from functools import lru_cache
+from itertools import islice
+from typing import NamedTuple, Self
+
+from streamfilter.datasets.columns import Request, column_title
+from streamfilter.datasets.layout import find_layout
+from streamfilter.datasets.numbers import MISSING, decimal_mark, plain_number
+from streamfilter.datasets.options import FileOptions
+from streamfilter.datasets.source import Source, printable
+from streamfilter.errors import InputError
+from streamfilter.settings import Settings
+
+_DECIMAL_ROWS = 10_000  # How far to look for a number that shows the decimal mark.
+
+
+class Row(NamedTuple):
+    fields: dict[str, str]
+    """By the settings' names. A missing numeric or categorical value is left out."""
+    label: str
+    """Stripped and in lower case; empty when none was asked for."""
+    id: str | None
+    fold: str | None
+    line: int
+
+
+@lru_cache(maxsize=1024)
+def _label(cell: str) -> str:
+    """The label in this cell, or an empty string if it cannot be one."""
+    label = unicodedata.normalize("NFC", cell.strip().lower())
+    return "" if len(label) > 100 or re.search(r"[\x00-\x1f\x7f-\x9f]", label) else label
+
+
+class Dataset:
+    """The rows of a file, or of standard input for `-`. Each iteration starts from the top."""
+
+    def __init__(
+        self, path: str, settings: Settings, options: FileOptions, *, labelled: bool = True
+    ) -> None:
+        self._labelled = labelled
+        self._options = options
+        with ExitStack() as cleanup:
+            self._source = Source(path, options.encoding, cleanup)
+            self._layout = find_layout(self._source, Request(settings, options, labelled))
+            self._decimal = options.decimal or decimal_mark(self._numeric_cells())
+            self._cleanup = cleanup.pop_all()
+        self.name = self._source.name
+        self.description = self._describe()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._cleanup.close()
+
+    def __iter__(self) -> Iterator[Row]:
+        columns = self._layout.columns
+        verbatim = [*columns.text.items(), *columns.copied.items()]
+        label = self._checked_label(self._options.label, None) if self._options.label else ""
+        identity = fold = None
+        for line, cells in self._layout.records():
+            fields = {name: cells[index] for name, index in verbatim}
+            for name, index in columns.numeric.items():
+                if (cell := cells[index].strip()).lower() not in MISSING:
+                    fields[name] = self._number(cell, index, line)
+            for name, index in columns.categorical.items():
+                if cell := cells[index].strip():
+                    fields[name] = cell
+            if columns.label is not None and self._labelled:
+                label = self._checked_label(cells[columns.label], line)
+            if columns.id is not None:
+                identity = self._key(cells, columns.id, line)
+            if columns.fold is not None:
+                fold = self._key(cells, columns.fold, line)
+            yield Row(fields, label, identity, fold, line)
+
+    def error(self, cause: str, line: int | None = None) -> InputError:
+        """An error that names this file and a line of it, for a caller that refuses a row."""
+        return self._source.error(cause, line)
+
+    def _checked_label(self, cell: str, line: int | None) -> str:
+        if label := _label(cell[:1000]):
+            return label
+        cause = f"{cell[:40]!r} cannot be a label" if cell.strip() else "the label is empty"
+        raise self.error(f"{cause}; mend the row, or check --label-column", line)
+
+    def _key(self, cells: list[str], index: int, line: int) -> str | None:
+        if (cell := cells[index].strip()) or not self._labelled:
+            return cell or None
+        raise self.error(f"{self._title(index)} is empty; every row needs one", line)
+
+    def _number(self, cell: str, index: int, line: int) -> str:
+        number = plain_number(cell, self._decimal or "point")
+        if number is not None and (self._decimal or "," not in cell):
+            return number
+        as_written = f"{cell[:40]!r} in {self._title(index)}"
+        if number is not None:
+            raise self.error(
+                f"{as_written} can be read in two ways; pass --decimal point or --decimal comma",
+                line,
+            )
+        if not self._labelled:
+            return cell
+        if other := decimal_mark([cell]):
+            raise self.error(
+                f"{as_written} has a decimal {other}, unlike the rest; mend it, or set --decimal",
+                line,
+            )
+        raise self.error(f"{as_written} is not a number; mend it, or leave it empty", line)
+
+    def _numeric_cells(self) -> Iterator[str]:
+        places = self._layout.columns.numeric.values()
+        for _, cells in islice(self._layout.records(), _DECIMAL_ROWS if places else 0):
+            yield from (cells[index] for index in places if not cells[index].isdecimal())
+
+    def _title(self, index: int) -> str:
+        return column_title(self._layout.names, index)
+
+    def _describe(self) -> str:
+        columns = self._layout.columns
+        form = ["gzip"] * self._source.gzipped + [self._source.encoding, self._layout.format]
+        if self._decimal == "comma":
+            form.append("decimal commas")
+        places = {**columns.text, "label": columns.label, "id": columns.id, "fold": columns.fold}
+        taken = [
+            f"{role} from {self._title(index)}"
+            for role, index in places.items()
+            if index is not None and self._layout.names
+        ]
+        if self._options.label:
+            taken.append(f"all labelled {_label(self._options.label)}")
+        for kind, fields in (("numeric", columns.numeric), ("categorical", columns.categorical)):
+            if fields:
+                taken.append(f"{len(fields)} {kind} field{'s' * (len(fields) > 1)}")
+        return printable("; ".join(filter(None, (", ".join(form), ", ".join(taken)))))
