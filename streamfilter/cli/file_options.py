@@ -22,7 +22,13 @@ _ID = _column("id", "The column that identifies each row.")
 _FOLD = _column("fold", "The column that says which fold each row is tested in.")
 _LABELS = (
     _column("label", "The column of labels."),
-    click.option("--label", metavar="LABEL", help="The label of every message in the file."),
+    click.option(
+        "--label",
+        "file_labels",
+        metavar="LABEL",
+        multiple=True,
+        help="The label of every message. Give it once, or once for each file.",
+    ),
 )
 _FORM = (
     click.option("--encoding", metavar="NAME", help="Such as utf-8 or cp1252. [default: detected]"),
@@ -48,6 +54,8 @@ def file_options(labelled: bool, *, folds: bool = False) -> Callable[[Command], 
         @functools.wraps(command)
         def gathered(*arguments: Any, **values: Any) -> Any:
             names = [field.name for field in dataclasses.fields(FileOptions)]
+            if len(values.get("file_labels", ())) == 1:
+                (values["label"],) = values.pop("file_labels")
             try:
                 given = FileOptions(**{name: values.pop(name) for name in names if name in values})
             except InputError as error:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from streamfilter.datasets.numbers import is_number
 from streamfilter.datasets.options import FileOptions
-from streamfilter.datasets.source import Source, printable
+from streamfilter.datasets.source import Source
 from streamfilter.errors import InputError
 from streamfilter.settings import MAX_LABELS, Settings, fold_label
 
@@ -72,7 +72,7 @@ class Columns:
 
 def column_title(names: Sequence[str], index: int) -> str:
     name = names[index].strip()
-    return f"'{printable(name[:40])}'" if name else f"column {index + 1}"
+    return repr(name[:40]) if name else f"column {index + 1}"
 
 
 class ColumnFinder:

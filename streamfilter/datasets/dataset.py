@@ -12,7 +12,7 @@ from streamfilter.datasets.columns import Request, column_title
 from streamfilter.datasets.layout import find_layout
 from streamfilter.datasets.numbers import MISSING, decimal_mark, plain_number
 from streamfilter.datasets.options import FileOptions
-from streamfilter.datasets.source import Source, printable
+from streamfilter.datasets.source import Source
 from streamfilter.errors import InputError
 from streamfilter.settings import Settings
 
@@ -42,6 +42,7 @@ class Dataset:
     def __init__(
         self, path: str, settings: Settings, options: FileOptions, *, labelled: bool = True
     ) -> None:
+        (options,) = options.for_files(1)
         self._labelled = labelled
         self._options = options
         with ExitStack() as cleanup:
@@ -137,4 +138,4 @@ class Dataset:
         for kind, fields in (("numeric", columns.numeric), ("categorical", columns.categorical)):
             if fields:
                 taken.append(f"{len(fields)} {kind} field{'s' * (len(fields) > 1)}")
-        return printable("; ".join(filter(None, (", ".join(form), ", ".join(taken)))))
+        return "; ".join(filter(None, (", ".join(form), ", ".join(taken))))

@@ -1,7 +1,7 @@
 """What a user can say about a file, where looking at it is not enough."""
 
 import io
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from streamfilter.errors import InputError
 
@@ -25,6 +25,8 @@ class FileOptions:
     header: bool | None = None
     quotes: bool | None = None
     decimal: str | None = None
+    file_labels: tuple[str, ...] = ()
+    """A label for each of several files, which `for_files` hands out."""
 
     def __post_init__(self) -> None:
         if self.label is not None and self.label_column is not None:
@@ -47,3 +49,11 @@ class FileOptions:
                 raise InputError(
                     f"--encoding: {self.encoding!r} is not known; try utf-8, cp1252 or utf-16"
                 ) from None
+
+    def for_files(self, count: int) -> list["FileOptions"]:
+        """The options of each of this many files."""
+        if not self.file_labels:
+            return [self] * count
+        if len(self.file_labels) != count:
+            raise InputError("give --label once, or once for each file in the files' order")
+        return [replace(self, label=label, file_labels=()) for label in self.file_labels]

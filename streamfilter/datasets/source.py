@@ -12,18 +12,11 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import BinaryIO, cast
 
-import chardet
-
 from streamfilter.errors import InputError
 
 MAX_ROW_BYTES = 1 << 20
 SURROGATE = re.compile("[\ud800-\udfff]")
 _DETECTION_BYTES = 4 << 20
-
-
-def printable(text: str) -> str:
-    """The text with whatever a terminal would act on written as an escape."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def too_large(text: str) -> bool:
@@ -34,8 +27,8 @@ class Source:
     """A pipe is copied to a temporary file, which `cleanup` removes."""
 
     def __init__(self, path: str, encoding: str | None, cleanup: ExitStack) -> None:
-        self.name = "standard input" if path == "-" else printable(Path(path).name)
-        self._shown = self.name if path == "-" else printable(path)
+        self.name = "standard input" if path == "-" else Path(path).name
+        self._shown = self.name if path == "-" else path
         self._path = Path(path)
         with self._explained():
             if path == "-":
@@ -88,6 +81,8 @@ class Source:
         return cast(BinaryIO, gzip.open(self._path)) if self.gzipped else self._path.open("rb")
 
     def _detect(self) -> str:
+        import chardet  # Here, because `--help` imports this package.
+
         with self._open() as file:
             head = file.read(_DETECTION_BYTES)
         found = chardet.detect(head, max_bytes=_DETECTION_BYTES, prefer_superset=False)
