@@ -12,13 +12,20 @@ class Family(IntEnum):
 
     WORD = 1
     PAIR = 2
-    PREFIX = 3
+    GRAM = 3
     DIGITS = 4
     SYMBOL = 5
     LENGTH = 6
     DISGUISE = 7
+    EMOJI = 8
+    SHAPE = 9
+    UNSPACED = 10
+    CASED = 11
+    EDGE = 12
 
 
-# Whether having seen a feature of the family says anything about what a message means.
+# Whether having seen a feature of the family says anything about what a message means. Unknown
+# words share punctuation and fragments with known ones, so those do not.
 EVIDENCE = np.zeros(16, np.bool_)
-EVIDENCE[[Family.WORD]] = True
+EVIDENCE[[Family.WORD, Family.EMOJI, Family.UNSPACED]] = True
+EVIDENCE.flags.writeable = False

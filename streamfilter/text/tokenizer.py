@@ -1,18 +1,30 @@
 """Features of a batch of texts, and where in a text each one stands."""
 
 import re
-from collections.abc import Iterator, Sequence
-from functools import lru_cache
-from hashlib import blake2b
+import secrets
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from streamfilter.text.cells import PLACE_END
 from streamfilter.text.families import FAMILY_SHIFT, Family
+from streamfilter.text.hashing import feature_hash
+from streamfilter.text.kernel import Workspace, run
+from streamfilter.text.traces import DISGUISE_NAMES
 
 TOKENIZER_VERSION: int = 1
 MAX_FEATURES = 10_000
+
+_WORDS_ONLY = {"default": False, "words": True}
+_SEED = secrets.randbits(63)
+_SURROGATES = re.compile("[\ud800-\udfff]")
+# Workspaces of this size are kept between calls. A longer text gets one of its own.
+_USUAL_CAPACITY = 1 << 16
+_idle_workspaces: list[Workspace] = []
+
+_DISGUISES = {feature_hash(Family.DISGUISE, kind): name for kind, name in enumerate(DISGUISE_NAMES)}
 
 
 class Features(NamedTuple):
@@ -30,54 +42,81 @@ class Span(NamedTuple):
     end: int
 
 
-@lru_cache(1 << 16)
-def _hash(family: int, key: str) -> int:
-    digest = blake2b(key.encode(errors="replace"), digest_size=7).digest()
-    return int(family) << FAMILY_SHIFT | int.from_bytes(digest)
-
-
-def _features(text: str, tokenizer: str) -> Iterator[tuple[int, int, int]]:
-    if tokenizer == "words":
-        for match in re.finditer(r"[A-Za-z']+", text):
-            yield _hash(Family.WORD, match[0].lower()), *match.span()
-        return
-    previous, previous_start = "", 0
-    for match in re.finditer(r"\d+|[^\W\d_\u0e00-\u0eff\u3000-\u9fff]+|\S", text):
-        token, (start, end) = match[0].casefold(), match.span()
-        yield _hash(Family.WORD if token.isalnum() else Family.SYMBOL, token), start, end
-        if token.isdigit():
-            token = f"#{len(token)}"
-            yield _hash(Family.DIGITS, token), start, end
-        elif len(token) > 5:
-            yield _hash(Family.PREFIX, token[:5]), start, start + 5
-        if previous:
-            yield _hash(Family.PAIR, f"{previous} {token}"), previous_start, end
-        previous, previous_start = token, start
-    if previous:
-        yield _hash(Family.LENGTH, str((len(text) ** 2).bit_length())), 0, len(text)
+def tokenize(texts: Sequence[bytes], tokenizer: str = "default") -> Features:
+    """The distinct features of each UTF-8 text, in an order that depends only on the text."""
+    words_only = _is_words(tokenizer)
+    data = b"".join(texts)
+    lengths = np.fromiter(map(len, texts), np.int64, len(texts))
+    offsets = np.zeros(len(texts) + 1, np.int64)
+    try:
+        usual = _idle_workspaces.pop()
+    except IndexError:
+        usual = Workspace(_USUAL_CAPACITY)
+    space, parts, done, at = usual, [], 0, 0
+    while True:
+        done, at, filled, _ = _run(data, lengths, done, at, words_only, space, offsets)
+        parts.append(space.out[:filled].copy())
+        if done == len(texts):
+            break
+        if lengths[done] > space.capacity:
+            space = Workspace(int(lengths.max()))
+    _idle_workspaces.append(usual)
+    return Features(parts[0] if len(parts) == 1 else np.concatenate(parts), offsets)
 
 
 def locate(text: str, tokenizer: str = "default") -> list[Span]:
-    """The features of one text, each with the place where it first occurs."""
-    first: dict[int, Span] = {}
-    for found in _features(text, tokenizer):
-        if found[0] not in first:
-            first[found[0]] = Span(*found)
-    return list(first.values())
+    """The features that `tokenize` gives for a text, each with the place it first occurs."""
+    data = _SURROGATES.sub("\ufffd", text).encode()
+    space = Workspace(len(data))
+    lengths, offsets = np.array([len(data)], np.int64), np.zeros(2, np.int64)
+    *_, count = _run(data, lengths, 0, 0, _is_words(tokenizer), space, offsets)
+    _, firsts = np.unique(space.found["hash"][:count], return_index=True)
+    found = space.found[np.sort(firsts)]
 
-
-def tokenize(texts: Sequence[bytes], tokenizer: str = "default") -> Features:
-    """The distinct features of each UTF-8 text."""
-    hashes: list[int] = []
-    offsets = [0]
-    for text in texts:
-        hashes += dict.fromkeys(f[0] for f in _features(text.decode(errors="replace"), tokenizer))
-        offsets.append(len(hashes))
-    return Features(np.array(hashes, np.uint64), np.array(offsets, np.int64))
+    first, last = space.places[found["start"]], space.places[found["end"] - 1]
+    starts = np.minimum(first >> 32, last >> 32)  # Reversed text runs from last to first.
+    ends = np.maximum(first & PLACE_END, last & PLACE_END)
+    characters = np.flatnonzero(np.frombuffer(data, np.uint8) & 0xC0 != 0x80)
+    starts, ends = characters.searchsorted(starts), characters.searchsorted(ends)
+    return list(map(Span, found["hash"].tolist(), starts.tolist(), ends.tolist()))
 
 
 def describe(text: str, span: Span) -> str:
-    """A feature as a reader would name it."""
-    if span.hash >> FAMILY_SHIFT == Family.LENGTH:
-        return "[length]"
-    return text[span.start : span.end]
+    """The words as they stood in the message, or in brackets what else the feature is."""
+    words = text[span.start : span.end]
+    match span.hash >> FAMILY_SHIFT:
+        case Family.GRAM:
+            return f"…{words}…"
+        case Family.CASED:
+            return f"[capitals in {words}]"
+        case Family.EDGE:
+            return f"[{words} first or last]"
+        case Family.DIGITS:
+            return f"[a number as long as {words}]"
+        case Family.LENGTH:
+            return "[message length]"
+        case Family.SHAPE:
+            return "[share of accented letters]"
+        case Family.DISGUISE:
+            return f"[{_DISGUISES[span.hash]}]"
+    return words
+
+
+def _is_words(tokenizer: str) -> bool:
+    try:
+        return _WORDS_ONLY[tokenizer]
+    except KeyError:
+        raise ValueError(f"unknown tokenizer {tokenizer!r}: use default or words") from None
+
+
+def _run(
+    data: bytes,
+    lengths: NDArray[np.int64],
+    first: int,
+    at: int,
+    words_only: bool,
+    space: Workspace,
+    offsets: NDArray[np.int64],
+) -> tuple[int, int, int, int]:
+    arrays = space.cells, space.places, space.tokens, space.found, space.slots, space.out
+    return run(data, lengths, first, at, words_only, _SEED, *arrays, offsets)

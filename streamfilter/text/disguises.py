@@ -1,0 +1,107 @@
+"""Undoes the disguises that span several cells, in the few texts that may wear one."""
+
+import numpy as np
+
+from streamfilter.text.arrays import Cells, Places, Tokens
+from streamfilter.text.cells import (
+    BASE,
+    DIGIT,
+    EMOJI,
+    GLYPH,
+    LETTER,
+    OTHER_SCRIPT,
+    PLACE_END,
+    READING_SHIFT,
+    REGIONAL,
+    SPACE,
+    SYMBOL,
+)
+from streamfilter.text.characters import FLAGS
+from streamfilter.text.compiling import inlined, step
+from streamfilter.text.leet import fuse_blobs, undo_leet
+from streamfilter.text.lookalikes import scripts_of, undo_lookalikes
+from streamfilter.text.spacing import join_spaced
+from streamfilter.text.tokens import split
+
+_FIRST_FLAG = 0x110000  # Past the last code point.
+
+
+@step
+def split_undisguised(cells: Cells, places: Places, size: int, tokens: Tokens) -> tuple[int, int]:
+    """Split into tokens, and again after each repair. Returns the numbers of cells and tokens."""
+    count = split(cells, size, tokens)
+    letter_bits, may_be_spaced, may_be_leet = _survey(tokens, count)
+    if letter_bits & REGIONAL and _spell_only_flags(cells, size):
+        _make_flags(cells, places, size)
+        count = split(cells, size, tokens)
+    if may_be_spaced:
+        joined = join_spaced(cells, places, size)
+        if joined < size:
+            size, count = joined, split(cells, joined, tokens)
+            may_be_leet = True
+    scripts = scripts_of(letter_bits)
+    may_borrow = scripts & (scripts - 1) != 0 or letter_bits & OTHER_SCRIPT != 0
+    if may_borrow:
+        undo_lookalikes(cells, tokens, count)
+    if may_be_leet:
+        fuse_blobs(cells, size)
+        undo_leet(cells, size)
+    if may_borrow or may_be_leet:
+        count = split(cells, size, tokens)
+    return size, count
+
+
+@inlined
+def _survey(tokens: Tokens, count: int) -> tuple[int, bool, bool]:
+    """Cheap tests, without branches, that let ordinary text skip the repairs.
+
+    Returns the union of the bits of all words; whether three lone letters follow each other; and
+    whether digits or letter-like symbols stand inside a word.
+    """
+    letter_bits = lone_letters = most_lone = 0
+    end = -1
+    after_letter = after_stand_in = inside = False
+    for index in range(count):
+        token = tokens[np.uint64(index)]
+        bits = token["bits"]
+        touches = token["start"] == end
+        end = token["end"]
+        is_letter = bits & LETTER != 0
+        letter_bits |= bits & -np.int64(is_letter)
+
+        is_single = end - token["start"] == 1
+        is_lone = is_single & (bits & (LETTER | GLYPH) != 0)
+        is_running = touches & (bits & GLYPH != 0) & (tokens[index - 1]["bits"] & GLYPH != 0)
+        lone_letters = (lone_letters + is_lone) * (is_single & (not is_running))
+        most_lone = max(most_lone, lone_letters)
+
+        is_stand_in = (not is_letter) & ((bits & DIGIT != 0) | (bits >> READING_SHIFT != 0))
+        inside |= touches & is_letter & after_stand_in
+        after_stand_in = touches & is_stand_in & (after_letter | after_stand_in)
+        after_letter = is_letter
+    return letter_bits, most_lone >= 3, inside
+
+
+@step
+def _spell_only_flags(cells: Cells, size: int) -> bool:
+    """Whether every regional indicator is half of a real flag. If not, all are letters."""
+    at = 0
+    while at < size:
+        if cells[at] & REGIONAL:
+            if at + 1 == size or not cells[at + 1] & REGIONAL:
+                return False
+            first, second = (cells[at] & BASE) - ord("a"), (cells[at + 1] & BASE) - ord("a")
+            if not FLAGS[first] >> second & 1:
+                return False
+            at += 1
+        at += 1
+    return True
+
+
+@step
+def _make_flags(cells: Cells, places: Places, size: int) -> None:
+    for at in range(size - 1):
+        if cells[at] & REGIONAL:
+            country = (cells[at] & BASE) << 8 | (cells[at + 1] & BASE)
+            cells[at], cells[at + 1] = (_FIRST_FLAG + country) | SYMBOL | EMOJI, SPACE
+            places[at] = (places[at] & ~PLACE_END) | (places[at + 1] & PLACE_END)

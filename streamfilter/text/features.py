@@ -1,0 +1,203 @@
+"""Tokens in, occurrences of features out.
+
+To add a family: name it in `Family`, `emit` it from a step that `find_features` calls, and keep
+`most_occurrences` true. Inner loops write a feature whether or not it applies, and count it only
+if it does, which is faster than a branch.
+"""
+
+import numpy as np
+
+from streamfilter.text.arrays import Cells, Occurrences, Tokens
+from streamfilter.text.cells import (
+    ACCENTS,
+    BASE,
+    DECORATED,
+    DIGIT,
+    DISGUISES,
+    EMOJI,
+    GLYPH,
+    KINDS,
+    LETTER,
+    SPACED,
+    SYMBOL,
+    UPPER,
+)
+from streamfilter.text.compiling import inlined, step
+from streamfilter.text.families import Family
+from streamfilter.text.hashing import combine, emit, hash_cells, slide
+from streamfilter.text.traces import MOST_GUESSES, emit_disguises, emit_guessed_words
+
+_LONGEST_NUMBER = 16
+# Counted in cells that are not spaces. Further on, these features cost time and add no accuracy.
+_PAIRS_WITHIN = 800
+_GRAMS_WITHIN = 130
+
+
+def most_occurrences(size: int) -> int:
+    """How many occurrences `size` cells can give. The kernel does not check its bounds."""
+    return 4 * size + _PAIRS_WITHIN + 2 * _GRAMS_WITHIN + MOST_GUESSES + 64
+
+
+@step
+def find_words(tokens: Tokens, token_count: int, found: Occurrences) -> int:
+    """The features of the `words` tokenizer."""
+    for index in range(token_count):
+        token = tokens[index]
+        emit(found, index, Family.WORD.value, token["hash"], token["start"], token["end"])
+    return token_count
+
+
+@step
+def find_features(
+    cells: Cells, size: int, tokens: Tokens, token_count: int, found: Occurrences
+) -> int:
+    """The features of the default tokenizer. Returns the number of occurrences."""
+    if token_count == 0:
+        return 0
+    count, bits, visible = _tokens(tokens, token_count, found)
+    count = _pairs(tokens, token_count, found, count)
+    count = _grams(cells, tokens, token_count, found, count)
+    count = _edges(tokens, token_count, found, count)
+    count = emit(found, count, Family.LENGTH.value, _length_bucket(visible), 0, size)
+    if bits & UPPER:
+        count = _capitals(cells, tokens, token_count, found, count)
+    if bits & GLYPH:
+        count = _unspaced(tokens, token_count, found, count)
+    if bits & ACCENTS:
+        count = _accents(cells, size, tokens, token_count, found, count)
+    if bits & DISGUISES:
+        count = emit_disguises(cells, size, tokens, token_count, found, count)
+    if bits & SPACED:
+        count = emit_guessed_words(cells, tokens, token_count, found, count)
+    return count
+
+
+@inlined
+def _shape(tokens: Tokens, index: int) -> np.uint64:
+    """A token's hash, or for a number its length."""
+    token = tokens[np.uint64(index)]
+    digits = np.uint64(min(token["end"] - token["start"], _LONGEST_NUMBER))
+    return digits if token["bits"] & DIGIT else np.uint64(token["hash"])
+
+
+@inlined
+def _tokens(tokens: Tokens, token_count: int, found: Occurrences) -> tuple[int, int, int]:
+    """Each token, and the length of each number.
+
+    Also returns the union of all bits, and the number of cells that are not spaces.
+    """
+    count = all_bits = visible = 0
+    for index in range(token_count):
+        token = tokens[np.uint64(index)]
+        bits, start, end = token["bits"], token["start"], token["end"]
+        family = Family.SYMBOL.value if bits & SYMBOL else Family.WORD.value
+        family = Family.EMOJI.value if bits & EMOJI else family
+        count = emit(found, count, family, token["hash"], start, end)
+        emit(found, count, Family.DIGITS.value, _shape(tokens, index), start, end)
+        count += bits & DIGIT != 0
+        all_bits |= bits
+        visible += end - start
+    return count, all_bits, visible
+
+
+@inlined
+def _pairs(tokens: Tokens, token_count: int, found: Occurrences, count: int) -> int:
+    """Adjacent tokens near the start. Two glyphs are left to `_unspaced`."""
+    position = 0
+    for index in range(1, token_count):
+        first, second = tokens[np.uint64(index - 1)], tokens[np.uint64(index)]
+        position += first["end"] - first["start"]
+        if position >= _PAIRS_WITHIN:
+            break
+        key = combine(_shape(tokens, index - 1), _shape(tokens, index))
+        emit(found, count, Family.PAIR.value, key, first["start"], second["end"])
+        count += first["bits"] & second["bits"] & GLYPH == 0
+    return count
+
+
+@inlined
+def _grams(cells: Cells, tokens: Tokens, token_count: int, found: Occurrences, count: int) -> int:
+    """Each four letters in a row of the words near the start, a word's two ends included."""
+    position = 0
+    for index in range(token_count):
+        token = tokens[np.uint64(index)]
+        start, end = token["start"], min(token["end"], token["start"] + _GRAMS_WITHIN)
+        if position >= _GRAMS_WITHIN:
+            break
+        position += end - start
+        if end - start < 3 or not token["bits"] & LETTER:
+            continue
+        window = slide(slide(np.uint64(0), cells[start] & BASE), cells[start + 1] & BASE)
+        for last in range(start + 2, end):
+            window = slide(window, cells[np.uint64(last)] & BASE)
+            count = emit(found, count, Family.GRAM.value, window, max(last - 3, start), last + 1)
+        count = emit(found, count, Family.GRAM.value, slide(window, 0), end - 3, end)
+    return count
+
+
+@inlined
+def _edges(tokens: Tokens, token_count: int, found: Occurrences, count: int) -> int:
+    """The first token and the last."""
+    for side in range(2):
+        index = side * (token_count - 1)
+        token = tokens[index]
+        key = combine(_shape(tokens, index), np.uint64(side))
+        count = emit(found, count, Family.EDGE.value, key, token["start"], token["end"])
+    return count
+
+
+@step
+def _capitals(
+    cells: Cells, tokens: Tokens, token_count: int, found: Occurrences, count: int
+) -> int:
+    """Each word that holds a capital, with whether its first and last letters are capitals."""
+    for index in range(token_count):
+        token = tokens[np.uint64(index)]
+        start, end = token["start"], token["end"]
+        pattern = 2 * (cells[start] & UPPER != 0) + (cells[end - 1] & UPPER != 0)
+        key = combine(token["hash"], np.uint64(pattern))
+        emit(found, count, Family.CASED.value, key, start, end)
+        count += token["bits"] & UPPER != 0
+    return count
+
+
+@step
+def _unspaced(tokens: Tokens, token_count: int, found: Occurrences, count: int) -> int:
+    """Each two and each three glyphs in a row."""
+    for index in range(1, token_count):
+        middle, last = tokens[index - 1], tokens[index]
+        if not middle["bits"] & last["bits"] & GLYPH:
+            continue
+        key = combine(middle["hash"], last["hash"])
+        count = emit(found, count, Family.UNSPACED.value, key, middle["start"], last["end"])
+        if index > 1 and tokens[index - 2]["bits"] & GLYPH:
+            first = tokens[index - 2]
+            key = combine(key, first["hash"])
+            count = emit(found, count, Family.UNSPACED.value, key, first["start"], last["end"])
+    return count
+
+
+@inlined
+def _length_bucket(length: int) -> np.uint64:
+    """Two buckets for each doubling."""
+    bucket = 0
+    while length * length >> bucket:
+        bucket += 1
+    return np.uint64(bucket)
+
+
+@step
+def _accents(
+    cells: Cells, size: int, tokens: Tokens, token_count: int, found: Occurrences, count: int
+) -> int:
+    """Accented words as written, beside their plain forms; and the share of accented letters."""
+    for index in range(token_count):
+        token = tokens[index]
+        if token["bits"] & ACCENTS and not token["bits"] & DECORATED:
+            key = hash_cells(cells, token["start"], token["end"], BASE | ACCENTS)
+            count = emit(found, count, Family.WORD.value, key, token["start"], token["end"])
+    accented = visible = 0
+    for at in range(size):
+        accented += cells[at] & ACCENTS != 0
+        visible += cells[at] & KINDS != 0
+    return emit(found, count, Family.SHAPE.value, np.uint64(5 * accented // visible), 0, size)

@@ -1,0 +1,104 @@
+"""How features are hashed, and how repeats are dropped. Changing a hash changes the version."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from streamfilter.text.arrays import OCCURRENCE, Cells, Occurrences
+from streamfilter.text.compiling import inlined, step
+from streamfilter.text.families import FAMILY_SHIFT
+
+_ODD = np.uint64(0x9E3779B97F4A7C15)
+_OTHER_ODD = np.uint64(0xD6E8FEB86659FD93)
+_HALF = np.uint64(32)
+# A sparse table rarely needs a second probe, but pays only while it fits in the cache.
+_SPARSE_SLOTS = 1 << 14
+
+
+@inlined
+def extend(state: np.uint64, value: int) -> np.uint64:
+    """The hash of a sequence that has one more value. The empty sequence is zero."""
+    return (state ^ np.uint64(value)) * _ODD
+
+
+@inlined
+def _mix(state: np.uint64) -> np.uint64:
+    return (state ^ (state >> _HALF)) * _OTHER_ODD
+
+
+@inlined
+def combine(first: np.uint64, second: np.uint64) -> np.uint64:
+    """The hash of an ordered pair of hashes."""
+    return _mix(first) + second
+
+
+@inlined
+def slide(window: np.uint64, value: int) -> np.uint64:
+    """A key for the last four values, with 16 bits for each. Zero marks the end of a word."""
+    return window << np.uint64(16) | np.uint64((value ^ value >> 16) & 0xFFFF)
+
+
+@step
+def hash_cells(cells: Cells, start: int, end: int, mask: int) -> np.uint64:
+    """The hash of some bits of each cell. With the mask `BASE`, that of a token."""
+    state = np.uint64(0)
+    for at in range(start, end):
+        state = extend(state, cells[at] & mask)
+    return state
+
+
+@inlined
+def emit(found: Occurrences, count: int, family: int, key: np.uint64, start: int, end: int) -> int:
+    """Record a feature of cells `start` to `end`, and return the new count of occurrences."""
+    occurrence = found[np.uint64(count)]
+    tag = np.uint64(family) << np.uint64(FAMILY_SHIFT)
+    occurrence["hash"] = tag | (_mix(key) >> np.uint64(64 - FAMILY_SHIFT))
+    occurrence["start"] = start
+    occurrence["end"] = end
+    return count + 1
+
+
+def feature_hash(family: int, key: int) -> int:
+    """The hash that `emit` gives a feature, for Python code that has to recognise it."""
+    found = np.empty(1, OCCURRENCE)
+    with np.errstate(over="ignore"):
+        emit(found, 0, family, np.uint64(key), 0, 0)
+    return int(found["hash"][0])
+
+
+def slots_for(occurrences: int) -> int:
+    """The size of the table that `copy_distinct` needs."""
+    return max(2 * _SPARSE_SLOTS, 4 * occurrences)
+
+
+@step
+def copy_distinct(
+    found: Occurrences, count: int, slots: NDArray[np.uint32], seed: int, out: NDArray[np.uint64]
+) -> int:
+    """Copy the first occurrence of each hash to `out`, in order, and return their number.
+
+    A slot holds one more than an index into `out`. The secret `seed` decides only which slot,
+    so that nobody can write a text whose features all collide.
+    """
+    bits = 4
+    while 1 << bits < max(2 * count, min(8 * count, _SPARSE_SLOTS)):
+        bits += 1
+    for index in range(1 << bits):
+        slots[index] = 0
+    one = np.uint64(1)
+    last_slot = np.uint64((1 << bits) - 1)
+    size = np.uint64(0)
+    for index in range(count):
+        feature = found[np.uint64(index)]["hash"]
+        out[size] = feature
+        slot = _mix(feature * np.uint64(seed | 1)) >> np.uint64(64 - bits)
+        while True:
+            # An empty slot is read as pointing at the copy just made, which saves a branch.
+            taken = np.uint64(slots[slot])
+            new = np.uint64(taken == 0)
+            taken += new * (size + one)
+            if out[taken - one] == feature:
+                break
+            slot = (slot + one) & last_slot
+        slots[slot] = taken
+        size += new
+    return int(np.int64(size))

@@ -1,0 +1,85 @@
+"""The features that a disguise leaves behind once it is undone."""
+
+import numpy as np
+
+from streamfilter.text.arrays import Cells, Occurrences, Tokens
+from streamfilter.text.cells import (
+    ALPHANUMERIC,
+    BASE,
+    DISGUISE_SHIFT,
+    DISGUISES,
+    HIDDEN,
+    LETTER,
+    SPACED,
+    STYLED,
+)
+from streamfilter.text.compiling import step
+from streamfilter.text.families import Family
+from streamfilter.text.hashing import emit, extend, hash_cells
+
+# In the order of their bits in a cell.
+DISGUISE_NAMES = (
+    "styled letters",
+    "invisible characters",
+    "stacked marks",
+    "spaced letters",
+    "look-alike letters",
+    "leetspeak",
+    "reversed text",
+)
+_DISGUISE_COUNT = len(DISGUISE_NAMES)
+# Spaced letters that join into something this long are probably several words.
+_RUN_ON_LENGTH = 16
+_SHORTEST_GUESS, _LONGEST_GUESS = 3, 10
+MOST_GUESSES = 4000
+
+
+@step
+def emit_disguises(
+    cells: Cells, size: int, tokens: Tokens, token_count: int, found: Occurrences, count: int
+) -> int:
+    """One feature for each kind of disguise, at the first token that wore it."""
+    unseen = DISGUISES
+    for index in range(token_count):
+        token = tokens[index]
+        start, end = token["start"], token["end"]
+        if not (token["bits"] & unseen and token["bits"] & ALPHANUMERIC):
+            continue
+        worn = token["bits"] & unseen & ~HIDDEN
+        for at in range(start, min(end, size - 1)):
+            if cells[at + 1] & ALPHANUMERIC:  # At the end of a word it hides nothing.
+                worn |= cells[at] & unseen & HIDDEN
+        if end - start == 1:  # As in m² or a numbered list.
+            worn &= ~STYLED
+        for kind in range(_DISGUISE_COUNT):
+            if worn >> (DISGUISE_SHIFT + kind) & 1:
+                count = emit(found, count, Family.DISGUISE.value, np.uint64(kind), start, end)
+        unseen &= ~worn
+    return count
+
+
+@step
+def emit_guessed_words(
+    cells: Cells, tokens: Tokens, token_count: int, found: Occurrences, count: int
+) -> int:
+    """The words that evenly spaced letters may hold. A model ignores those it has not seen."""
+    limit = count + MOST_GUESSES
+    for index in range(token_count):
+        token = tokens[index]
+        start, end = token["start"], token["end"]
+        if not (token["bits"] & SPACED and token["bits"] & LETTER):
+            continue
+        if end - start < _RUN_ON_LENGTH:
+            if end - start > 4 and cells[start] & BASE == ord("a"):  # a f r e e
+                key = hash_cells(cells, start + 1, end, BASE)
+                count = emit(found, count, Family.WORD.value, key, start + 1, end)
+            continue
+        for first in range(start, end):
+            if count >= limit:
+                return count
+            key = np.uint64(0)
+            for last in range(first, min(first + _LONGEST_GUESS, end)):
+                key = extend(key, cells[last] & BASE)
+                if last + 1 - first >= _SHORTEST_GUESS:
+                    count = emit(found, count, Family.WORD.value, key, first, last + 1)
+    return count
