@@ -149,7 +149,7 @@ class ColumnFinder:
         return self._only(list(filter(self._is_wordy, free)) or free, "text")
 
     def _guess_label(self) -> int:
-        free = self._free() if len(self._names) > 1 else []
+        free = [] if self._names == [""] else self._free()
         possible = list(filter(self._could_be_labels, free))
         return self._only(
             [index for index in free if self._folded[index] == "label"]

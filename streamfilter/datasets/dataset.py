@@ -14,8 +14,9 @@ from streamfilter.datasets.numbers import MISSING, decimal_mark, plain_number
 from streamfilter.datasets.options import FileOptions
 from streamfilter.datasets.source import Source
 from streamfilter.errors import InputError
-from streamfilter.settings import Settings
+from streamfilter.settings import MAX_LABELS, Settings, fold_label
 
+_TOTALS = ("total", "totals", "grand total", "sum")
 _DECIMAL_ROWS = 10_000  # How far to look for a number that shows the decimal mark.
 
 
@@ -36,6 +37,10 @@ def _label(cell: str) -> str:
     return "" if len(label) > 100 or re.search(r"[\x00-\x1f\x7f-\x9f]", label) else label
 
 
+def _bare(label: str) -> str:
+    return unicodedata.normalize("NFKC", label).rstrip(".,;:").strip("'\"")
+
+
 class Dataset:
     """The rows of a file, or of standard input for `-`. Each iteration starts from the top."""
 
@@ -45,6 +50,7 @@ class Dataset:
         (options,) = options.for_files(1)
         self._labelled = labelled
         self._options = options
+        self._declared = set(map(fold_label, settings.labels))
         with ExitStack() as cleanup:
             self._source = Source(path, options.encoding, cleanup)
             self._layout = find_layout(self._source, Request(settings, options, labelled))
@@ -63,17 +69,24 @@ class Dataset:
         columns = self._layout.columns
         verbatim = [*columns.text.items(), *columns.copied.items()]
         label = self._checked_label(self._options.label, None) if self._options.label else ""
+        numeric, categorical = columns.numeric.items(), columns.categorical.items()
         identity = fold = None
+        seen: set[str] = set()
         for line, cells in self._layout.records():
-            fields = {name: cells[index] for name, index in verbatim}
-            for name, index in columns.numeric.items():
+            fields = {}
+            for name, index in verbatim:  # A comprehension is slower before Python 3.12.
+                fields[name] = cells[index]
+            for name, index in numeric:
                 if (cell := cells[index].strip()).lower() not in MISSING:
                     fields[name] = self._number(cell, index, line)
-            for name, index in columns.categorical.items():
+            for name, index in categorical:
                 if cell := cells[index].strip():
                     fields[name] = cell
             if columns.label is not None and self._labelled:
                 label = self._checked_label(cells[columns.label], line)
+                if label not in seen and len(seen) <= MAX_LABELS:
+                    self._check_new_label(label, seen, fields, line)
+                    seen.add(label)
             if columns.id is not None:
                 identity = self._key(cells, columns.id, line)
             if columns.fold is not None:
@@ -89,6 +102,23 @@ class Dataset:
             return label
         cause = f"{cell[:40]!r} cannot be a label" if cell.strip() else "the label is empty"
         raise self.error(f"{cause}; mend the row, or check --label-column", line)
+
+    def _check_new_label(
+        self, label: str, seen: set[str], fields: dict[str, str], line: int
+    ) -> None:
+        """Refuse what would otherwise become a label of its own by accident."""
+        if label in _TOTALS and label not in self._declared:
+            texts = (fields[name] for name in self._layout.columns.text)
+            if not any(map(str.strip, texts)):
+                raise self.error("this looks like a row of totals; remove it", line)
+        for other in seen:
+            pair = {fold_label(label), fold_label(other)}
+            if _bare(other) == _bare(label) and len(pair) == 2 and not pair <= self._declared:
+                raise self.error(
+                    f"the labels {label!r} and {other!r} nearly match; spell them alike, "
+                    "or name both in --labels",
+                    line,
+                )
 
     def _key(self, cells: list[str], index: int, line: int) -> str | None:
         if (cell := cells[index].strip()) or not self._labelled:

@@ -4,6 +4,7 @@ import csv
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from streamfilter.datasets.columns import LABEL_NAMES, TEXT_NAMES, Request, fold_name
 from streamfilter.datasets.numbers import is_number
@@ -59,9 +60,9 @@ def _uses_quotes(source: Source, dialect: Dialect) -> bool:
     """Spreadsheets quote tab-separated cells; most programs do not, and then quotes are text."""
     try:
         for cells in dialect.reader(source.lines(), strict=True):
-            for cell in cells:
-                # Two stray quotes, with whole rows between them.
-                if "\n" in cell and all("\t" in line for line in cell.split("\n")[1:]):
+            if "\n" in (row := "\t".join(cells)):
+                filled = (_filled(line.split("\t")) for line in row.split("\n"))
+                if min(filled) >= max(2, _filled(cells)):  # Whole rows, between two stray quotes.
                     return False
     except csv.Error:
         return False
@@ -69,7 +70,7 @@ def _uses_quotes(source: Source, dialect: Dialect) -> bool:
 
 
 def _filled(cells: list[str]) -> int:
-    return sum(bool(cell.strip()) for cell in cells)
+    return sum(map(bool, map(str.strip, cells)))
 
 
 class _Reading:
@@ -99,17 +100,19 @@ class _Reading:
             return False, 0.0, self.dialect.separator == ","
         regular = max(widths.values(), default=0)
         share = (widths.total() + regular) / max(len(body), 1)
-        return named or self._has_label_column(), share, False
+        return named or self._has_label_column, share, False
 
     def is_clearly_table(self) -> bool:
         """Messages have commas too, so it takes a header that names the text, or labels."""
         if self._named_header is None:
-            return self._has_label_column()
+            return self._has_label_column
         (_, header), *body = self.rows[self._named_header :]
         if len(header) == 1:
             return self._named_header == 0 and fold_name(header[0]) in TEXT_NAMES
         regular = sum(len(cells) == len(header) for _, cells in body)
-        return regular >= 0.8 * len(body) or self._name_count(header) > 1
+        # Skipping lines as a title takes more proof than a last line that ends in ", text".
+        needed = max(0.8 * len(body), 3 if self._named_header else 1)
+        return regular >= needed or self._name_count(header) > 1
 
     def table(self, source: Source) -> Table:
         start, has_header = self._start(source)
@@ -162,8 +165,9 @@ class _Reading:
         best, most = None, (0, False)
         for index, (_, cells) in enumerate(self.rows[:_HEADER_WITHIN]):
             count = self._name_count(cells)
-            if count < 2 and self._is_data(index):
-                if any(fold_label(cell) in self._known_labels for cell in cells):
+            labelled = any(fold_label(cell) in self._known_labels for cell in cells)
+            if count < 2 and (count or labelled) and self._is_data(index):
+                if labelled:
                     break
             elif count and (count, len(cells) > 1) > most:
                 lone_word = len(cells) == 1 and index > 0
@@ -174,7 +178,7 @@ class _Reading:
     def _name_count(self, cells: list[str]) -> int:
         names = {fold_name(cell) for cell in cells if len(cell) < 200} & self._names
         # `spam,text` above `ham,hello` is a row; above `0,hello` it is a header.
-        if "spam" in names and self._has_label_column():
+        if "spam" in names and self._has_label_column:
             names.remove("spam")
         return len(names)
 
@@ -184,7 +188,7 @@ class _Reading:
         return len(cells) > 1 and any(
             value in self._known_labels or value in self._below(index, column)
             for column, value in enumerate(map(fold_label, cells))
-            if value and not (value == "spam" and not self._has_label_column())
+            if value and not (value == "spam" and not self._has_label_column)
         )
 
     def _below(self, index: int, column: int) -> set[str]:
@@ -192,6 +196,7 @@ class _Reading:
         rows = (cells for _, cells in self.rows[index + 1 :] if cells != own)
         return {fold_label(cells[column][:200]) for cells in rows if column < len(cells)} - {""}
 
+    @cached_property
     def _has_label_column(self) -> bool:
         places = Counter(
             column

@@ -94,6 +94,12 @@ def test_rows_know_the_line_they_start_on(read):
 def test_stray_quotes_in_tab_separated_text_swallow_no_rows(read):
     rows = [("ham", '"Hello there'), ("spam", "win now"), ("ham", 'he is 6 foot 2"')]
     assert pairs(read("".join(f"{label}\t{text}\n" for label, text in rows))) == rows
+    assert pairs(read("".join(f"{text}\t{label}\n" for label, text in rows))) == rows
+
+
+def test_quoted_tab_separated_text_may_have_indented_lines(read):
+    rows = [("ham", "Dear Ann,\n\tthank you"), ("spam", "win now")]
+    assert pairs(read(delimited(rows, delimiter="\t"))) == rows
 
 
 @pytest.mark.parametrize(
@@ -113,7 +119,7 @@ def test_messages_that_look_like_column_names_are_rows(read):
 
 
 def test_one_message_a_line(read):
-    lines = ['Hi, "you', "Yes, sure", "text", "a;b\tc"]
+    lines = ['Hi, "you', "Yes, sure", "text", "a;b\tc", "Call, text"]
     content = "\n\n".join(lines)
     assert pairs(read(content, label=" Spam")) == [("spam", line) for line in lines]
     assert pairs(read(content, labelled=False)) == [("", line) for line in lines]
@@ -201,6 +207,8 @@ REFUSED = {
     "short first row": ("ham\n" + delimited(MESSAGES), {}, "line 1: expected 2"),
     "long row": ("text,label\nhi,ham\na,b,spam\n", {}, "line 3: expected 2"),
     "no label": (CSV + ",hello\n", {}, "line 8: the label is empty"),
+    "mistyped label": (CSV + "ham.,hi\n", {}, "line 8: the labels 'ham.' and 'ham' nearly match"),
+    "totals": (CSV + "Total,\n", {}, "line 8: .*row of totals"),
     "no id": ("id,label,text\n,ham,hi\n", {"id_column": "id"}, "line 2: 'id' is empty"),
     "open quote": (CSV + 'ham,"oops\nspam,win\n', {}, "line 8: a quote.*--no-quotes"),
     "second header": (CSV + CSV, {}, "line 8: the header comes again"),
