@@ -7,7 +7,6 @@ import contextlib
 import io
 import json
 import os
-import statistics
 import sys
 import time
 from collections.abc import Callable
@@ -22,7 +21,7 @@ from sklearn.pipeline import make_pipeline  # type: ignore[import-untyped]
 
 from streamfilter.cli import main as command_line
 
-ROUNDS = 9
+ROUNDS = 15  # The two take turns, and the best round of each is reported.
 CLASSIC = ("--event-model", "textbook", "--tokenizer", "words", "--vocabulary", "500")
 
 
@@ -51,11 +50,11 @@ def seconds(run: Callable[[], float]) -> float:
 def compare(name: str, ours: Callable[[], float], theirs: Callable[[], float]) -> None:
     accuracy, their_accuracy = ours(), theirs()  # Start-up happens here, and is not timed.
     rounds = [(seconds(ours), seconds(theirs)) for _ in range(ROUNDS)]
-    median, their_median = map(statistics.median, zip(*rounds, strict=True))
+    best, their_best = map(min, zip(*rounds, strict=True))
     print(
-        f"{name}: streamfilter {1000 * median:.0f} ms ({accuracy:.2%} right), "
-        f"scikit-learn {1000 * their_median:.0f} ms ({their_accuracy:.2%} right), "
-        f"ratio {median / their_median:.2f}"
+        f"{name}: streamfilter {1000 * best:.0f} ms ({accuracy:.2%} right), "
+        f"scikit-learn {1000 * their_best:.0f} ms ({their_accuracy:.2%} right), "
+        f"ratio {best / their_best:.2f}"
     )
 
 

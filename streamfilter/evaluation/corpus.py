@@ -64,8 +64,9 @@ def load_corpus(
     found = dict.fromkeys(row.label for row in rows)
     settings = Settings.of({"labels": _labels(list(found)), **chosen})
     indexes = {label: settings.label_index(label) for label in found}
-    first: dict[tuple[tuple[str, str], ...], int] = {}
-    contents = [first.setdefault(tuple(row.fields.items()), i) for i, row in enumerate(rows)]
+    first: dict[tuple[str | None, ...], int] = {}
+    columns = ([row.fields.get(name) for row in rows] for name in settings.fields)
+    contents = list(map(first.setdefault, zip(*columns, strict=True), range(len(rows))))
     labels = np.array([indexes[row.label] for row in rows], np.int64)
     return Corpus(settings, files, rows, labels, np.array(contents), _joined(parts))
 
