@@ -78,7 +78,7 @@ class Builder:
             if data.category[point][0] == "L" and data.script[point] in SCRIPTS
             for mark in parts[1:]
         }
-        self.resemblances = [{ord(a): ord(b) for a, b in line.split()} for line in RESEMBLANCES]
+        self.resemblances = [{ord(p[0]): ord(p[1]) for p in line.split()} for line in RESEMBLANCES]
 
     def cells(self, point: int) -> list[int]:
         """What a code point is read as."""

@@ -19,6 +19,7 @@ GLYPH = 1 << 35  # A letter of a script whose words are not found by looking for
 KINDS = LETTER | DIGIT | SYMBOL | GLYPH
 ALPHANUMERIC = LETTER | DIGIT | GLYPH
 SPACE = ord(" ")
+REMOVED = 0  # A cell that a repair took out, until the rest close up.
 
 # Characters with a role do not become cells of their own.
 ROLES = 7 << 36
@@ -28,6 +29,8 @@ ACCENT = 3 << 36
 DECORATION = 4 << 36  # A mark that no letter is composed with, such as a strike-through.
 SIGN = 5 << 36  # A mark that makes a different letter, such as an Indic vowel sign.
 EXPANSION = 6 << 36  # Stands for several characters, such as a ligature.
+# No cell has a role, so tokens use one of these bits to say that they hold a tripled character.
+STRETCHED = 1 << 36
 
 # Its script. The first three are the alphabets that look-alikes are read back into.
 SCRIPT_SHIFT = 39

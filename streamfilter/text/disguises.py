@@ -5,21 +5,21 @@ import numpy as np
 from streamfilter.text.arrays import Cells, Places, Tokens
 from streamfilter.text.cells import (
     BASE,
-    DIGIT,
     EMOJI,
     GLYPH,
     LETTER,
     OTHER_SCRIPT,
     PLACE_END,
-    READING_SHIFT,
     REGIONAL,
+    REMOVED,
     SPACE,
     SYMBOL,
 )
 from streamfilter.text.characters import FLAGS
 from streamfilter.text.compiling import inlined, step
-from streamfilter.text.leet import fuse_blobs, undo_leet
+from streamfilter.text.leet import fuse_blobs, is_stand_in, undo_leet
 from streamfilter.text.lookalikes import scripts_of, undo_lookalikes
+from streamfilter.text.pieces import FEWEST_CUT, join_pieces
 from streamfilter.text.spacing import join_spaced
 from streamfilter.text.tokens import split
 
@@ -30,37 +30,38 @@ _FIRST_FLAG = 0x110000  # Past the last code point.
 def split_undisguised(cells: Cells, places: Places, size: int, tokens: Tokens) -> tuple[int, int]:
     """Split into tokens, and again after each repair. Returns the numbers of cells and tokens."""
     count = split(cells, size, tokens)
-    letter_bits, may_be_spaced, may_be_leet = _survey(tokens, count)
+    letter_bits, may_be_spaced, may_be_cut, may_be_leet = _survey(tokens, count)
     if letter_bits & REGIONAL and _spell_only_flags(cells, size):
         _make_flags(cells, places, size)
         count = split(cells, size, tokens)
-    if may_be_spaced:
-        joined = join_spaced(cells, places, size)
-        if joined < size:
-            size, count = joined, split(cells, joined, tokens)
-            may_be_leet = True
+    if (may_be_spaced and join_spaced(cells, size, tokens, count)) or (
+        may_be_cut and join_pieces(cells, tokens, count)
+    ):
+        size = _close_up(cells, places, size)
+        count = split(cells, size, tokens)
+        may_be_leet = True
     scripts = scripts_of(letter_bits)
-    may_borrow = scripts & (scripts - 1) != 0 or letter_bits & OTHER_SCRIPT != 0
-    if may_borrow:
-        undo_lookalikes(cells, tokens, count)
+    changed = False
+    if scripts & (scripts - 1) or letter_bits & OTHER_SCRIPT:
+        changed |= undo_lookalikes(cells, tokens, count)
     if may_be_leet:
-        fuse_blobs(cells, size)
-        undo_leet(cells, size)
-    if may_borrow or may_be_leet:
+        changed |= fuse_blobs(cells, tokens, count)
+        changed |= undo_leet(cells, size, tokens, count)
+    if changed:
         count = split(cells, size, tokens)
     return size, count
 
 
 @inlined
-def _survey(tokens: Tokens, count: int) -> tuple[int, bool, bool]:
+def _survey(tokens: Tokens, count: int) -> tuple[int, bool, bool, bool]:
     """Cheap tests, without branches, that let ordinary text skip the repairs.
 
-    Returns the union of the bits of all words; whether three lone letters follow each other; and
-    whether digits or letter-like symbols stand inside a word.
+    Returns the union of the bits of all words; whether three lone letters follow each other;
+    whether symbols often part letters; and whether a stand-in for a letter is inside a word.
     """
-    letter_bits = lone_letters = most_lone = 0
+    letter_bits = lone_letters = most_lone = words = cuts = 0
     end = -1
-    after_letter = after_stand_in = inside = False
+    after_letter = after_cut = after_stand_in = inside = False
     for index in range(count):
         token = tokens[np.uint64(index)]
         bits = token["bits"]
@@ -75,11 +76,23 @@ def _survey(tokens: Tokens, count: int) -> tuple[int, bool, bool]:
         lone_letters = (lone_letters + is_lone) * (is_single & (not is_running))
         most_lone = max(most_lone, lone_letters)
 
-        is_stand_in = (not is_letter) & ((bits & DIGIT != 0) | (bits >> READING_SHIFT != 0))
         inside |= touches & is_letter & after_stand_in
-        after_stand_in = touches & is_stand_in & (after_letter | after_stand_in)
+        after_stand_in = touches & is_stand_in(bits) & (after_letter | after_stand_in)
+
+        words += is_letter
+        cuts += touches & is_letter & after_cut
+        after_cut = touches & after_letter & (bits & SYMBOL != 0)
         after_letter = is_letter
-    return letter_bits, most_lone >= 3, inside
+    return letter_bits, most_lone >= 3, cuts >= FEWEST_CUT and 5 * cuts >= words, inside
+
+
+@step
+def _close_up(cells: Cells, places: Places, size: int) -> int:
+    kept = 0
+    for at in range(size):
+        cells[kept], places[kept] = cells[at], places[at]
+        kept += cells[at] != REMOVED
+    return kept
 
 
 @step
@@ -104,4 +117,5 @@ def _make_flags(cells: Cells, places: Places, size: int) -> None:
         if cells[at] & REGIONAL:
             country = (cells[at] & BASE) << 8 | (cells[at + 1] & BASE)
             cells[at], cells[at + 1] = (_FIRST_FLAG + country) | SYMBOL | EMOJI, SPACE
-            places[at] = (places[at] & ~PLACE_END) | (places[at + 1] & PLACE_END)
+            first, last = min(places[at], places[at + 1]), max(places[at], places[at + 1])
+            places[at] = (first & ~PLACE_END) | (last & PLACE_END)

@@ -19,23 +19,29 @@ from streamfilter.text.cells import (
     KINDS,
     LETTER,
     SPACED,
+    STRETCHED,
     SYMBOL,
     UPPER,
 )
 from streamfilter.text.compiling import inlined, step
 from streamfilter.text.families import Family
 from streamfilter.text.hashing import combine, emit, hash_cells, slide
-from streamfilter.text.traces import MOST_GUESSES, emit_disguises, emit_guessed_words
+from streamfilter.text.traces import (
+    MOST_GUESSES,
+    emit_disguises,
+    emit_guessed_words,
+    emit_unstretched,
+)
 
 _LONGEST_NUMBER = 16
-# Counted in cells that are not spaces. Further on, these features cost time and add no accuracy.
-_PAIRS_WITHIN = 800
-_GRAMS_WITHIN = 130
+# Further into a text, these features cost time and add no accuracy.
+_PAIRS_WITHIN = 800  # Cells that are not spaces.
+_GRAMS_WITHIN = 160  # Cells.
 
 
 def most_occurrences(size: int) -> int:
     """How many occurrences `size` cells can give. The kernel does not check its bounds."""
-    return 4 * size + _PAIRS_WITHIN + 2 * _GRAMS_WITHIN + MOST_GUESSES + 64
+    return 4 * size + _PAIRS_WITHIN + _GRAMS_WITHIN + MOST_GUESSES + 64
 
 
 @step
@@ -56,7 +62,7 @@ def find_features(
         return 0
     count, bits, visible = _tokens(tokens, token_count, found)
     count = _pairs(tokens, token_count, found, count)
-    count = _grams(cells, tokens, token_count, found, count)
+    count = _grams(cells, size, found, count)
     count = _edges(tokens, token_count, found, count)
     count = emit(found, count, Family.LENGTH.value, _length_bucket(visible), 0, size)
     if bits & UPPER:
@@ -67,6 +73,8 @@ def find_features(
         count = _accents(cells, size, tokens, token_count, found, count)
     if bits & DISGUISES:
         count = emit_disguises(cells, size, tokens, token_count, found, count)
+    if bits & STRETCHED:
+        count = emit_unstretched(cells, tokens, token_count, found, count)
     if bits & SPACED:
         count = emit_guessed_words(cells, tokens, token_count, found, count)
     return count
@@ -116,22 +124,20 @@ def _pairs(tokens: Tokens, token_count: int, found: Occurrences, count: int) -> 
 
 
 @inlined
-def _grams(cells: Cells, tokens: Tokens, token_count: int, found: Occurrences, count: int) -> int:
+def _grams(cells: Cells, size: int, found: Occurrences, count: int) -> int:
     """Each four letters in a row of the words near the start, a word's two ends included."""
-    position = 0
-    for index in range(token_count):
-        token = tokens[np.uint64(index)]
-        start, end = token["start"], min(token["end"], token["start"] + _GRAMS_WITHIN)
-        if position >= _GRAMS_WITHIN:
-            break
-        position += end - start
-        if end - start < 3 or not token["bits"] & LETTER:
-            continue
-        window = slide(slide(np.uint64(0), cells[start] & BASE), cells[start + 1] & BASE)
-        for last in range(start + 2, end):
-            window = slide(window, cells[np.uint64(last)] & BASE)
-            count = emit(found, count, Family.GRAM.value, window, max(last - 3, start), last + 1)
-        count = emit(found, count, Family.GRAM.value, slide(window, 0), end - 3, end)
+    window = np.uint64(0)
+    letters = 0
+    for at in range(min(size + 1, _GRAMS_WITHIN)):
+        cell = cells[np.uint64(at)] if at < size else 0
+        in_word = -int(cell & LETTER != 0)
+        window = slide(window, cell & BASE & in_word)
+        letters -= in_word
+        end = at - in_word
+        emit(found, count, Family.GRAM.value, window, max(at - 3, end - letters), end)
+        count += letters >= 3
+        window &= np.uint64(in_word)
+        letters &= in_word
     return count
 
 

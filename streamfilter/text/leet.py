@@ -1,6 +1,6 @@
 """Tells apart the things that mix letters with digits: leetspeak, encoded data, and the rest."""
 
-from streamfilter.text.arrays import Cells
+from streamfilter.text.arrays import Cells, Tokens
 from streamfilter.text.cells import (
     BASE,
     CYRILLIC,
@@ -28,46 +28,77 @@ _L = cell_of(ord("l")) | LEET
 
 
 @step
-def fuse_blobs(cells: Cells, size: int) -> None:
-    """Make one word of base64 or hex, whose pieces would pass for short words and numbers."""
-    start = changes = 0
-    for at in range(size + 1):
-        cell = cells[at] if at < size else 0
-        if cell & (LATIN | DIGIT) or cell & BASE == ord("+") or cell & BASE == ord("/"):
-            if at > start:
-                before = cells[at - 1]
-                changes += (cell ^ before) & DIGIT != 0 or cell & ~before & UPPER != 0
-            continue
-        in_link = start > 0 and cells[start - 1] & BASE == ord(".")
-        if at - start >= _SHORTEST_BLOB and 4 * changes >= at - start and not in_link:
-            for member in range(start, at):
-                cells[member] = (cells[member] & (BASE | DISGUISES)) | LETTER | LATIN
-        start, changes = at + 1, 0
+def fuse_blobs(cells: Cells, tokens: Tokens, token_count: int) -> bool:
+    """Make one word of base64 or hex, whose pieces would pass for short words and numbers.
+
+    Returns whether there was any.
+    """
+    changed = False
+    start = end = 0
+    for index in range(token_count):
+        token = tokens[index]
+        first = cells[token["start"]]
+        if first & (LATIN | DIGIT) or first & BASE == ord("+") or first & BASE == ord("/"):
+            start = start if token["start"] == end else token["start"]
+            end = token["end"]
+        ends_here = index + 1 == token_count or tokens[index + 1]["start"] != end
+        if end - start >= _SHORTEST_BLOB and ends_here:
+            changed |= _fuse_if_random(cells, start, end)
+            start = end
+    return changed
 
 
 @step
-def undo_leet(cells: Cells, size: int) -> None:
-    """Read digits and symbols as letters in a word that leaves no doubt, or where it is a habit."""
-    words = suspects = weight = strongest = 0
-    start, end = _next_word(cells, size, 0)
-    while start < size:
-        likeness, _ = _judge(cells, size, start, end)
-        words += 1
-        suspects += likeness != _NO
-        weight += min(likeness, _LIKELY)
-        strongest = max(strongest, likeness)
-        start, end = _next_word(cells, size, end)
+def _fuse_if_random(cells: Cells, start: int, end: int) -> bool:
+    changes = 0
+    for at in range(start + 1, end):
+        cell, before = cells[at], cells[at - 1]
+        changes += ((cell ^ before) & DIGIT) | (cell & ~before & UPPER) != 0
+    in_link = start > 0 and cells[start - 1] & BASE == ord(".")
+    if 4 * changes < end - start or in_link:
+        return False
+    for at in range(start, end):
+        cells[at] = (cells[at] & (BASE | DISGUISES)) | LETTER | LATIN
+    return True
+
+
+@step
+def undo_leet(cells: Cells, size: int, tokens: Tokens, token_count: int) -> bool:
+    """Read digits and symbols as letters in a word that leaves no doubt, or where it is a habit.
+
+    Returns whether there was any such word.
+    """
+    words = suspects = weight = strongest = end = 0
+    for index in range(token_count):
+        token = tokens[index]
+        words += token["bits"] & LETTER != 0 and token["start"] >= end
+        if token["start"] >= end and is_stand_in(token["bits"]):
+            start, end = _word_around(cells, size, int(token["start"]), end)
+            likeness, _ = _judge(cells, size, start, end)
+            suspects += likeness != _NO
+            weight += min(likeness, _LIKELY)
+            strongest = max(strongest, likeness)
     is_habit = strongest >= _LIKELY and weight > _LIKELY and suspects * _HABIT >= words
     if not is_habit and strongest < _SURELY:
-        return
+        return False
 
-    start, end = _next_word(cells, size, 0)
-    while start < size:
-        likeness, alphabet = _judge(cells, size, start, end)
-        if likeness >= (_MAYBE if is_habit else _SURELY):
-            _read_ones_as_l(cells, start, end)
-            read_as(cells, start, end, alphabet, LEET)
-        start, end = _next_word(cells, size, end)
+    end = 0
+    for index in range(token_count):
+        token = tokens[index]
+        if token["start"] >= end and is_stand_in(token["bits"]):
+            start, end = _word_around(cells, size, int(token["start"]), end)
+            likeness, alphabet = _judge(cells, size, start, end)
+            if likeness >= (_MAYBE if is_habit else _SURELY):
+                start, stop = _trimmed(cells, start, end)
+                _read_ones_as_l(cells, start, stop)
+                read_as(cells, start, stop, alphabet, LEET)
+    return True
+
+
+@inlined
+def is_stand_in(bits: int) -> bool:
+    """Whether a token is a number, or a symbol that can stand for a letter."""
+    return (bits & LETTER == 0) & ((bits & DIGIT != 0) | (bits >> READING_SHIFT != 0))
 
 
 @inlined
@@ -81,13 +112,21 @@ def _is_punctuation(cell: int) -> bool:
 
 
 @step
-def _next_word(cells: Cells, size: int, start: int) -> tuple[int, int]:
-    """The next run of letters, digits and symbols that can stand for letters."""
-    while start < size and (not _may_be_letter(cells[start]) or _is_punctuation(cells[start])):
-        start += 1
-    end = start
+def _word_around(cells: Cells, size: int, at: int, earliest: int) -> tuple[int, int]:
+    """The run of letters, digits and symbols that can stand for letters, which holds `at`."""
+    start, end = at, at + 1
+    while start > earliest and _may_be_letter(cells[start - 1]):
+        start -= 1
     while end < size and _may_be_letter(cells[end]):
         end += 1
+    return start, end
+
+
+@inlined
+def _trimmed(cells: Cells, start: int, end: int) -> tuple[int, int]:
+    """A word without the punctuation at its ends."""
+    while start < end and _is_punctuation(cells[start]):
+        start += 1
     while end > start and _is_punctuation(cells[end - 1]):
         end -= 1
     return start, end
@@ -96,6 +135,7 @@ def _next_word(cells: Cells, size: int, start: int) -> tuple[int, int]:
 @step
 def _judge(cells: Cells, size: int, start: int, end: int) -> tuple[int, int]:
     """How like leetspeak a word is, and in which alphabet."""
+    start, end = _trimmed(cells, start, end)
     bits = letters = first = last = 0
     for at in range(start, end):
         if cells[at] & LETTER:

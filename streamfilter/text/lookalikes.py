@@ -78,8 +78,11 @@ def _vote(similar: int, identical: int, own: int, alphabet: int) -> int:
 
 
 @step
-def undo_lookalikes(cells: Cells, tokens: Tokens, token_count: int) -> None:
-    """Put each word that mixes scripts into one, then whole words that only pose as foreign."""
+def undo_lookalikes(cells: Cells, tokens: Tokens, token_count: int) -> bool:
+    """Put each word that mixes scripts into one, then whole words that only pose as foreign.
+
+    Returns whether anything changed.
+    """
     main = _main_alphabet(cells, tokens, token_count)
     mixed = False
     genuine = 0  # Scripts with a word that cannot be read in the main alphabet.
@@ -103,8 +106,9 @@ def undo_lookalikes(cells: Cells, tokens: Tokens, token_count: int) -> None:
             read_as(cells, token["start"], token["end"], choices & -choices, LOOKALIKE)
             mixed = True
     if not present & main and letters < _TELLING:
-        return
+        return mixed
 
+    changed = mixed
     for index in range(token_count):
         token = tokens[index]
         own = scripts_of(token["bits"])
@@ -119,3 +123,5 @@ def undo_lookalikes(cells: Cells, tokens: Tokens, token_count: int) -> None:
             poses = not distinct & own and not (own == _LATIN and is_name)
         if poses:
             read_as(cells, token["start"], token["end"], main, LOOKALIKE)
+            changed = True
+    return changed

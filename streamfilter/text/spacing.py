@@ -5,12 +5,15 @@ one *style* have as many spaces, and either all have symbols or none has. Within
 commonest style separates letters, and the others separate words.
 """
 
-from streamfilter.text.arrays import Cells, Places
+import numpy as np
+
+from streamfilter.text.arrays import Cells, Tokens
 from streamfilter.text.cells import (
     ALPHANUMERIC,
     BASE,
     DIGIT,
     LETTER,
+    REMOVED,
     SPACED,
     SYMBOL,
     UPPER,
@@ -19,39 +22,42 @@ from streamfilter.text.compiling import inlined, step
 
 _LONGEST_GAP = 12
 _TIGHT = 1  # The style of a gap that has symbols and no spaces.
-_REMOVED = 0
+_ONE_SPACE = 2
 # Three lone letters can be ordinary (`y r u late`). Four in a row hardly ever are.
 _TELLING = 4
 
 
 @step
-def join_spaced(cells: Cells, places: Places, size: int) -> int:
-    """Take the gaps out of spaced words, and return the new number of cells."""
-    strongest = chained = visible = 0
-    at = 0
-    while at < size:
-        last, members, strength = _measure_chain(cells, size, at)
-        strongest = max(strongest, strength)
-        chained += members if members > 1 else 0
-        visible += max(members, cells[at] & ALPHANUMERIC != 0)
-        at = last + 1
+def join_spaced(cells: Cells, size: int, tokens: Tokens, token_count: int) -> bool:
+    """Mark the gaps in spaced words as removed, and return whether there are any."""
+    strongest = chained = words = 0
+    last = -1
+    for index in range(token_count):
+        words += tokens[index]["bits"] & ALPHANUMERIC != 0
+        if _may_start_chain(tokens, index, last):
+            last, members, strength = _measure_chain(cells, size, int(tokens[index]["start"]))
+            strongest = max(strongest, strength)
+            chained += members if members > 1 else 0
     if strongest < _TELLING:
-        return size
+        return False
 
     # Once the habit is plain, shorter words are joined as well.
-    needed = 0 if 2 * chained > visible else _TELLING - 1
-    at = 0
-    while at < size:
-        last, members, strength = _measure_chain(cells, size, at)
-        if members > 1 and strength >= needed:
-            _join_chain(cells, size, at, last)
-        at = last + 1
+    needed = 0 if 2 * chained > words else _TELLING - 1
+    last = -1
+    for index in range(token_count):
+        if _may_start_chain(tokens, index, last):
+            first = int(tokens[index]["start"])
+            last, members, strength = _measure_chain(cells, size, first)
+            if members > 1 and strength >= needed:
+                _join_chain(cells, size, first, last)
+    return True
 
-    kept = 0
-    for at in range(size):
-        cells[kept], places[kept] = cells[at], places[at]
-        kept += cells[at] != _REMOVED
-    return kept
+
+@inlined
+def _may_start_chain(tokens: Tokens, index: int, after: int) -> bool:
+    token = tokens[np.uint64(index)]
+    is_single = token["end"] - token["start"] == 1
+    return bool(is_single & (token["bits"] & ALPHANUMERIC != 0) & (token["start"] > after))
 
 
 @inlined
@@ -69,7 +75,7 @@ def _next_link(cells: Cells, size: int, at: int) -> tuple[int, int]:
         cell = cells[following]
         if cell & ALPHANUMERIC:
             return (following, style) if _is_lone(cells, size, following) else (at, 0)
-        style = style | _TIGHT if cell & SYMBOL else style + 2
+        style = style | _TIGHT if cell & SYMBOL else style + _ONE_SPACE
     return at, 0
 
 
@@ -102,8 +108,8 @@ def _measure_chain(cells: Cells, size: int, at: int) -> tuple[int, int, int]:
 
 @step
 def _commonest_style(cells: Cells, size: int, first: int, last: int) -> int:
-    """Of styles that are equally common, the narrowest."""
-    best = best_count = 0
+    """Of styles that are equally common, the narrowest. Zero if the gaps follow no pattern."""
+    best = best_count = styles = gaps = 0
     untried = 1 << _next_link(cells, size, first)[1]
     tried = 0
     while untried:
@@ -115,11 +121,13 @@ def _commonest_style(cells: Cells, size: int, first: int, last: int) -> int:
             at, style = _next_link(cells, size, at)
             count += style == candidate
             untried |= 1 << style
+        styles += 1
+        gaps += count
         tried |= 1 << candidate
         untried &= ~tried
         if count > best_count or (count == best_count and candidate < best):
             best, best_count = candidate, count
-    return best
+    return 0 if styles >= 3 and 9 * best_count < 5 * gaps else best
 
 
 @step
@@ -130,18 +138,19 @@ def _join_chain(cells: Cells, size: int, at: int, last: int) -> None:
     while style:
         beyond, after = _next_link(cells, size, following)
         later = _next_link(cells, size, beyond)[1] if after else 0
-        # A chain may hold words in different styles: `c l a i m f.r.e.e`.
-        if style == _TIGHT:
+        if not usual:
+            joins = style & _TIGHT != 0 or style == _ONE_SPACE
+        elif style == _TIGHT:  # Words may differ in style: `c l a i m f.r.e.e`.
             joins = usual == _TIGHT or before == _TIGHT or after == _TIGHT
         elif earlier == before == _TIGHT or after == later == _TIGHT:
             joins = False
         else:
             repeats = (style == before) * (1 + (style == earlier))
             repeats += (style == after) * (1 + (style == later))
-            joins = style == usual or (repeats >= 2 and style < usual + 2)
+            joins = style == usual or (repeats >= 2 and style < usual + _ONE_SPACE)
         if joins:
             cells[at] |= SPACED
             for gap in range(at + 1, following):
-                cells[gap] = _REMOVED
+                cells[gap] = REMOVED
         at, following = following, beyond
         earlier, before, style = before, style, after

@@ -3,7 +3,7 @@
 import numpy as np
 
 from streamfilter.text.arrays import Cells, Tokens
-from streamfilter.text.cells import BASE, DIGIT, KINDS, LETTER
+from streamfilter.text.cells import BASE, DIGIT, KINDS, LETTER, STRETCHED
 from streamfilter.text.compiling import step
 from streamfilter.text.hashing import extend
 
@@ -15,7 +15,7 @@ def split(cells: Cells, size: int, tokens: Tokens) -> int:
     Word lengths defeat branch prediction, so this has no branches: every cell rewrites the
     current token, and masks of all ones or all zeros choose between going on and starting anew.
     """
-    count = previous = bits = start = 0
+    count = earlier = previous = bits = start = 0
     state = np.uint64(0)
     for at in range(size):
         cell = cells[np.uint64(at)]
@@ -23,11 +23,12 @@ def split(cells: Cells, size: int, tokens: Tokens) -> int:
         count += int(previous & KINDS != 0) & ~going_on
         start = (start & going_on) | (at & ~going_on)
         bits = (bits & going_on) | cell
+        bits |= STRETCHED * (((cell ^ previous) | (cell ^ earlier)) & BASE == 0)
         state = extend(state & np.uint64(going_on), cell & BASE)
         token = tokens[np.uint64(count)]
         token["hash"] = state
         token["bits"] = bits
         token["start"] = start
         token["end"] = at + 1
-        previous = cell
+        earlier, previous = previous, cell
     return count + (previous & KINDS != 0)

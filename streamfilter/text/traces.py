@@ -1,4 +1,4 @@
-"""The features that a disguise leaves behind once it is undone."""
+"""Features of disguises: the fact of each one, and guesses at words that cannot be recovered."""
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from streamfilter.text.cells import (
     HIDDEN,
     LETTER,
     SPACED,
+    STRETCHED,
     STYLED,
 )
 from streamfilter.text.compiling import step
@@ -82,4 +83,28 @@ def emit_guessed_words(
                 key = extend(key, cells[last] & BASE)
                 if last + 1 - first >= _SHORTEST_GUESS:
                     count = emit(found, count, Family.WORD.value, key, first, last + 1)
+    return count
+
+
+@step
+def emit_unstretched(
+    cells: Cells, tokens: Tokens, token_count: int, found: Occurrences, count: int
+) -> int:
+    """The words that a stretched one may be: `nooow` is `now`, but `freeee` is `free`."""
+    for index in range(token_count):
+        token = tokens[index]
+        if not (token["bits"] & STRETCHED and token["bits"] & LETTER):
+            continue
+        start, end = token["start"], token["end"]
+        for kept in range(1, 3):
+            key = np.uint64(0)
+            at = start
+            while at < end:
+                base, repeats = cells[at] & BASE, 0
+                while at < end and cells[at] & BASE == base:
+                    at += 1
+                    repeats += 1
+                for _ in range(kept if repeats > 2 else repeats):
+                    key = extend(key, base)
+            count = emit(found, count, Family.WORD.value, key, start, end)
     return count

@@ -102,6 +102,7 @@ DISGUISES = {
     "even gaps": between(" "),
     "some words spaced": each_word(lambda w, rng: " ".join(w) if len(w) > 4 else w),
     "spaced dashes": between([" - "]),
+    "syllables": each_word(lambda w, rng: "-".join(re.findall("..?", w))),
     "leetspeak": swapped("aeios", "43105"),
     "some leetspeak": swapped("aeios", "@310$", 0.5),
     "tags": between(["<b></b>", "<!-- x -->", "</span>"]),
@@ -149,6 +150,8 @@ def test_every_format_character_and_mark_leaves_a_word_whole():
         ("f - r - e - e g - i - f - t", "free gift", "spaced letters"),
         ("б е с п л а т н о сегодня", "бесплатно сегодня", "spaced letters"),
         ("免*费*领*取", "免费领取", "spaced letters"),
+        ("cl-aim yo*ur fr🔥ee pr.i.ze now", SPAM, "spaced letters"),
+        ("v o.u-c - h e*r now", "voucher now", "spaced letters"),
         ("fr33 pr1ze", "free prize", "leetspeak"),
         ("ca11 n0w f0r ca$h", "call now for cash", "leetspeak"),
         ("cheap v1agra here", "cheap viagra here", "leetspeak"),
@@ -171,6 +174,10 @@ def test_the_words_are_recovered(name):
     assert words(plain) <= words(DISGUISES[name](plain, random.Random(1)))
 
 
+def test_stretched_words():
+    assert words("free now") <= words("freeeee NOoow")
+
+
 def test_a_spaced_word_after_the_article():
     assert words("free") <= words("win a f r e e prize")
 
@@ -186,6 +193,7 @@ def test_a_spaced_word_after_the_article():
         "20 m² on the 1º floor, ﬁne™",
         "а я с сором у оврага",
         "ура",
+        "a well-known e-mail about a follow-up that we can talk over at lunch",
         "купил iPhone с чехлом, а HP не взял",
         "ο καφές και το νερό",
         "می\u200cخواهم بروم",

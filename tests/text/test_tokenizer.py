@@ -30,7 +30,19 @@ from streamfilter.text.kernel import Workspace
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=300)
 PIECES = [
     *'ab1 .-*<>&#;="/!@\0\nаоé\u0301\u0336\u200b\u202e\u202c\u093fक中ß𝐜🇺🇸ﬃ…',
-    *["<a href=", "<b>", "<br>", "<!--", "-->", "&amp;", "&#x41", "f r e e ", "pr1ze"],
+    *[
+        "<a href=",
+        "<b>",
+        "<br>",
+        "<!--",
+        "-->",
+        "&amp;",
+        "&#x41",
+        "f r e e ",
+        "pr1ze",
+        "fr-ee ",
+        "ooo",
+    ],
 ]
 tricky = st.lists(st.sampled_from(PIECES), max_size=30).map("".join) | st.text()
 tokenizers = st.sampled_from(["default", "words"])
@@ -64,6 +76,7 @@ def test_words_equals_a_regular_expression(text):
 @seeded
 @given(st.lists(st.from_regex(r"[a-cD]{2,7}|[0-2]{1,3}|[?,]", fullmatch=True), max_size=12))
 def test_plain_features_equal_the_reference(parts):
+    parts = [re.sub(r"([a-cD])\1+", r"\1", part) for part in parts]  # Not stretched.
     text = " ".join(parts)
     tokens = text.lower().split()
     shapes = [len(token) if token.isdigit() else token for token in tokens]
@@ -164,6 +177,7 @@ def test_words_in_other_scripts():
 
 def test_spans_show_the_words_as_they_stood():
     assert shown("😀 𝐖𝐢𝐧 f.r.e.e caf&eacute;", Family.WORD)[:3] == ["𝐖𝐢𝐧", "f.r.e.e", "caf&eacute;"]
+    assert shown("\u202e🇸🇺", Family.EMOJI) == ["🇸🇺"]
     assert shown("lone \ud800 half", Family.WORD) == ["lone", "half"]
 
 
@@ -184,7 +198,7 @@ def test_what_counts_as_evidence():
 
 def test_texts_larger_than_the_workspace_are_read_whole():
     rng = random.Random(0)
-    words = ["".join(rng.choices("abcdefgh", k=7)) for _ in range(1 << 17)]
+    words = ["".join(rng.sample("abcdefghijkl", 7)) for _ in range(1 << 17)]
     long = " ".join(words).encode()
     texts = [b"one", long, b"two", *(b"%d fish" % n for n in range(60_000))]
     result = rows(texts)
