@@ -39,7 +39,7 @@ def _row(example: Example) -> dict[str, Any]:
 
 
 def write(file: IO[bytes], settings: Mapping[str, Any], examples: Iterable[Example]) -> None:
-    """`settings` are those that the user chose. A later row for an id replaces an earlier one."""
+    """`settings` are those that the user chose. Of two rows with one id, the first counts."""
     checksum = hashlib.sha256()
 
     def line(row: Mapping[str, Any]) -> None:

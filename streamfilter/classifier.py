@@ -43,7 +43,7 @@ class Classifier:
         """The model in a file that `streamfilter export` wrote."""
         with backup.open_file(export) as file:
             saved = backup.Backup(file, os.fspath(export))
-            examples = {example.id: example for example in saved}
+            examples = {example.id: example for example in reversed(list(saved))}
         self = cls(vocabulary=vocabulary, **saved.chosen)
         for batch in batches((e for e in examples.values() if e.label), example_size):
             restored = with_features(self.settings, batch)

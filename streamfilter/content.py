@@ -3,6 +3,7 @@
 import hashlib
 import math
 from collections.abc import Mapping
+from itertools import chain
 
 import orjson
 
@@ -13,6 +14,9 @@ from streamfilter.settings import Settings
 MAX_BYTES = 1 << 20
 """The most that the fields of one message or feedback entry may hold."""
 
+BARE_TEXT = ""
+"""As a field's name, stands for the filter's first text field."""
+
 Message = str | bytes | Mapping[str, object]
 """A message's text, or its fields by name."""
 
@@ -20,11 +24,12 @@ Message = str | bytes | Mapping[str, object]
 def fields_of(settings: Settings, message: Message | None, /, **more: object) -> dict[str, bytes]:
     """A message as named fields. Bare text goes in the first text field, and None is missing."""
     if isinstance(message, str | bytes):
-        message = {settings.text[0] if settings.text else "text": message}
+        message = {BARE_TEXT: message}
     elif not isinstance(message, Mapping | None):
         raise InputError(f"a message is text or a mapping of fields, not {type(message).__name__}")
-    fields = {**(message or {}), **more}
-    return {name: as_bytes(value) for name, value in fields.items() if value is not None}
+    given = chain((message or {}).items(), more.items())
+    first = settings.text[0] if settings.text else "text"
+    return {name or first: as_bytes(value) for name, value in given if value is not None}
 
 
 def parse_number(value: bytes) -> float:

@@ -2,12 +2,17 @@
 
 import dataclasses
 import functools
+import re
+import time
 from collections.abc import Callable
+from contextlib import suppress
+from datetime import datetime
 from typing import Any
 
 import click
 
 from streamfilter.settings import Settings, option_name
+from streamfilter.units import parse_duration
 
 Command = Callable[..., Any]
 
@@ -59,3 +64,36 @@ def settings_options(*kinds: str, without: tuple[str, ...] = ()) -> Callable[[Co
         return collect
 
     return decorate
+
+
+def _fields(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> Any:
+    if any("=" not in each[1:] for each in given):
+        raise click.BadParameter("write it as NAME=VALUE")
+    return dict(each.split("=", 1) for each in given)
+
+
+field_option = click.option(
+    "--field", "fields", multiple=True, metavar="NAME=VALUE", callback=_fields,
+    help="Another field of the message.",
+)  # fmt: skip
+
+
+def _moment(context: click.Context, option: click.Parameter, given: str | None) -> float:
+    """Seconds since 1970."""
+    if given is None:
+        return 0.0
+    if match := re.fullmatch(r"(\d{13})(-\d+)?|(\d{10}(\.\d+)?)", given):
+        return int(match[1]) / 1000 if match[1] else float(match[3])
+    with suppress(ValueError):
+        return datetime.fromisoformat(given).timestamp()
+    with suppress(ValueError):
+        if given[-1:].isalpha():
+            return time.time() - parse_duration(given)
+    raise click.BadParameter("give a time such as 2027-01-31T09:00Z, or an age such as 2h")
+
+
+since_option = click.option(
+    "--since", metavar="TIME", callback=_moment,
+    help="Only examples changed since a time (2027-01-31T09:00, local unless it has a zone), "
+    "an entry id, or an age (2h).",
+)  # fmt: skip

@@ -4,7 +4,7 @@ import json
 import re
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING
 
 import click
@@ -31,6 +31,13 @@ def print_json(value: object) -> None:
 def note(text: str) -> None:
     """Say something that is not the command's result."""
     click.echo(printable(text), err=True)
+
+
+def compiling_notice() -> AbstractContextManager[None]:
+    """For commands that score: explains the wait on the first run."""
+    from streamfilter.model.warm_up import announcing_compilation
+
+    return announcing_compilation(lambda: note("Compiling kernels; this is done only once..."))
 
 
 def console() -> "Console":

@@ -1,0 +1,116 @@
+"""`streamfilter classify`."""
+
+import sys
+from contextlib import ExitStack, nullcontext
+from typing import TYPE_CHECKING
+
+import click
+
+from streamfilter.batches import batches
+from streamfilter.cli.file_options import file_options
+from streamfilter.cli.options import field_option, filter_options, json_option
+from streamfilter.cli.output import compiling_notice, note, print_json, printable, progress
+from streamfilter.cli.shown import content_text, verdict_fields, verdict_text
+from streamfilter.content import fields_of
+from streamfilter.datasets import Dataset, FileOptions, Row
+from streamfilter.records import Verdict
+from streamfilter.store.filter import Filter
+
+if TYPE_CHECKING:
+    from streamfilter.model.explanation import Explanation
+    from streamfilter.store.replica import Replica
+
+_SHOWN_EVIDENCE = 12
+
+
+@click.command()
+@click.argument("text", required=False)
+@field_option
+@click.option("--file", "path", metavar="FILE", help="Score each message in a file; - is stdin.")
+@click.option("--explain", is_flag=True, help="Show what weighed for and against.")
+@file_options(labelled=False)
+@json_option
+@filter_options
+def classify(
+    text: str | None, fields: dict[str, str], path: str | None, explain: bool,
+    file_options: FileOptions, as_json: bool, url: str, name: str,
+) -> None:  # fmt: skip
+    """Score a message or a file now, without the streams."""
+    if (text is None and not fields) == (path is None):
+        raise click.UsageError("give either a message's TEXT or --file FILE")
+    with Filter(url, name) as filter, ExitStack() as cleanup:
+        settings = filter.head().settings
+        if path is not None:
+            dataset = cleanup.enter_context(Dataset(path, settings, file_options, labelled=False))
+            note(f"{dataset.name}: {dataset.description}")
+
+        from streamfilter.store.replica import Replica
+
+        cleanup.enter_context(compiling_notice())
+        replica = Replica(filter)
+        replica.refresh()
+        if path is None:
+            given = {
+                k: v.decode(errors="replace")
+                for k, v in fields_of(settings, text, **fields).items()
+            }
+            return _score(
+                replica, [Row(given, "", None, None, 0)], explain=explain, as_json=as_json
+            )
+        # On one terminal, a bar and the results would overwrite each other.
+        bar = nullcontext(lambda steps: None) if sys.stdout.isatty() else progress("Scoring")
+        with bar as advance:
+            for rows in batches(dataset, lambda row: sum(map(len, row.fields.values()))):
+                _score(replica, rows, explain=explain, as_json=as_json)
+                advance(len(rows))
+    return None
+
+
+def _score(replica: "Replica", rows: list[Row], *, explain: bool, as_json: bool) -> None:
+    from streamfilter.model import encode_rows, explanation
+    from streamfilter.model.verdicts import checked, verdicts_for
+
+    model, revision, settings = replica.model, replica.head.revision, replica.head.settings
+    if not rows[0].line:
+        checked(settings, fields_of(settings, rows[0].fields))
+    verdicts = verdicts_for(model, encode_rows(settings, [row.fields for row in rows]), revision)
+    for row, verdict in zip(rows, verdicts, strict=True):
+        why = (
+            explanation.explain(model, fields_of(settings, row.fields), revision)
+            if explain
+            else None
+        )
+        if as_json:
+            copied = {name: row.fields[name] for name in settings.copy if name in row.fields}
+            _print_json(row, verdict, copied, why)
+        else:
+            _print_text(row, verdict, why)
+
+
+def _print_json(
+    row: Row, verdict: Verdict, copied: dict[str, str], why: "Explanation | None"
+) -> None:
+    fields = verdict_fields(verdict) | copied
+    if row.line:
+        fields = (
+            {"id": row.id, "line": row.line, **fields} if row.id else {"line": row.line, **fields}
+        )
+    if why:
+        evidence = [item._asdict() for item in why.evidence]
+        fields |= {"rival": why.rival, "score": why.score, "evidence": evidence}
+    print_json(fields)
+
+
+def _print_text(row: Row, verdict: Verdict, why: "Explanation | None") -> None:
+    lines = [verdict_text(verdict)]
+    if row.line:
+        lines[0] = f"{row.id or row.line:>6}  {lines[0]}  {content_text(row.fields, 60)}"
+    if why and why.rival:
+        shown, rest = why.evidence[:_SHOWN_EVIDENCE], why.evidence[_SHOWN_EVIDENCE:]
+        for field, words, weight in sorted(shown, key=lambda item: -item.weight):
+            where = "" if field in ("", "text") else f"{field}: "
+            lines.append(f"  {weight:+7.2f}  {where}{printable(words, 70)}")
+        if rest:
+            lines.append(f"  {sum(item.weight for item in rest):+7.2f}  [{len(rest)} more]")
+        lines.append(f"  {why.score:+7.2f}  in all, for {verdict.guess} against {why.rival}")
+    sys.stdout.write("".join(printable(line) + "\n" for line in lines))

@@ -1,0 +1,47 @@
+"""`streamfilter configure`."""
+
+from typing import Any
+
+import click
+
+from streamfilter.cli.options import filter_options, json_option, settings_options
+from streamfilter.cli.output import print_json, printable, progress
+from streamfilter.settings import option_name
+from streamfilter.store import configuration
+from streamfilter.store.filter import Filter
+from streamfilter.units import format_duration, format_size
+
+
+@click.command()
+@settings_options("features", "scoring", "streams")
+@json_option
+@filter_options
+def configure(chosen: dict[str, Any], as_json: bool, url: str, name: str) -> None:
+    """Show or change the filter's settings. Running workers follow them.
+
+    An option that takes several values can be repeated or comma-separated, and '' clears it.
+    """
+    with Filter(url, name) as filter:
+        if chosen:
+            with progress("Configuring") as advance:
+                head = configuration.configure(filter, chosen, advance)
+        else:
+            head = filter.head()
+    if as_json:
+        print_json(head.settings.values())
+        return
+    for setting, value in head.settings.values().items():
+        mark = "" if setting in head.chosen else "  (default)"
+        click.echo(printable(f"{option_name(setting):<18} {_shown(setting, value)}{mark}"))
+
+
+def _shown(setting: str, value: Any) -> str:
+    if setting == "retention":
+        return format_duration(value)
+    if setting == "retention_size":
+        return format_size(value)
+    if isinstance(value, dict):
+        return ",".join(f"{label}={p}" for label, p in value.items())
+    if isinstance(value, tuple):
+        value = ",".join(value)
+    return "-" if value in ("", None) else str(value)

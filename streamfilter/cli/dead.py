@@ -1,0 +1,65 @@
+"""`streamfilter dead list` and `streamfilter dead retry`."""
+
+from itertools import islice
+
+import click
+
+from streamfilter.cli.options import filter_options, json_option
+from streamfilter.cli.output import note, print_json
+from streamfilter.cli.shown import show
+from streamfilter.errors import InputError
+from streamfilter.store.dead import DeadLetters
+from streamfilter.store.filter import Filter
+
+
+@click.group()
+def dead() -> None:
+    """List, retry or delete dead letters."""
+
+
+@dead.command("list")
+@click.option("--limit", type=click.IntRange(0), metavar="N", help="At most this many.")
+@json_option
+@filter_options
+def list_(limit: int | None, as_json: bool, url: str, name: str) -> None:
+    """Show the entries that could not be used, and why."""
+    with Filter(url, name) as filter:
+        for letter in islice(DeadLetters(filter), limit):
+            show(letter, as_json=as_json)
+
+
+@dead.command()
+@click.argument("ids", metavar="[ID]...", nargs=-1)
+@json_option
+@filter_options
+def retry(ids: tuple[str, ...], as_json: bool, url: str, name: str) -> None:
+    """Put dead letters back in their streams: all, or those with these ids or entries."""
+    retried = left = 0
+    unmatched = set(ids)
+    with Filter(url, name) as filter:
+        for letter, obstacle in DeadLetters(filter).retry(set(ids)):
+            unmatched -= {letter.letter, letter.entry}
+            retried, left = retried + (not obstacle), left + bool(obstacle)
+            if obstacle:
+                note(f"{letter.letter} stays: {obstacle}")
+    if as_json:
+        print_json({"retried": retried, "left": left})
+    else:
+        click.echo(f"Retried {retried:,} dead letters.")
+    _require_all(unmatched)
+
+
+@dead.command()
+@click.argument("ids", metavar="ID...", nargs=-1, required=True)
+@filter_options
+def delete(ids: tuple[str, ...], url: str, name: str) -> None:
+    """Delete the dead letters with these ids."""
+    with Filter(url, name) as filter:
+        _require_all(set(ids).difference(DeadLetters(filter).delete(set(ids))))
+
+
+def _require_all(unmatched: set[str]) -> None:
+    if unmatched:
+        raise InputError(
+            f"no dead letter {', '.join(sorted(unmatched))}; see `streamfilter dead list`"
+        )

@@ -1,0 +1,61 @@
+"""`streamfilter train`."""
+
+from contextlib import ExitStack
+
+import click
+
+from streamfilter.cli.file_options import file_options
+from streamfilter.cli.options import filter_options, json_option
+from streamfilter.cli.output import compiling_notice, note, print_json, printable, progress
+from streamfilter.datasets import Dataset, FileOptions
+from streamfilter.records import as_bytes
+from streamfilter.store.filter import Filter, example_counts
+
+_OUTCOMES = {
+    "learned": "learned",
+    "relabelled": "replaced an earlier row",
+    "duplicate": "already known",
+    "stale": "left as moderators have them",
+    "over_limit": "past --max-examples",
+}
+
+
+@click.command()
+@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@click.option(
+    "--source", metavar="NAME", help="For `examples` and undo.  [default: the file's path]"
+)
+@file_options(labelled=True)
+@json_option
+@filter_options
+def train(
+    files: tuple[str, ...], source: str | None, file_options: FileOptions, as_json: bool,
+    url: str, name: str,
+) -> None:  # fmt: skip
+    """Learn labelled files. A second run changes nothing, and feedback is never overridden."""
+    with Filter(url, name) as filter, ExitStack() as cleanup:
+        settings, opened = filter.head().settings, []
+        for path, options in zip(files, file_options.for_files(len(files)), strict=True):
+            dataset = cleanup.enter_context(Dataset(path, settings, options))
+            opened.append((dataset, as_bytes(source or path).decode(errors="replace")))
+
+        from streamfilter.training import Training
+
+        training = Training(filter, opened)
+        with progress("Checking") as advance:
+            training.check(advance)
+        for dataset, _ in opened:
+            note(f"{dataset.name}: {dataset.description}")
+        with compiling_notice(), progress("Learning", training.rows.total()) as advance:
+            outcomes = training.learn(settings, advance)
+        head, totals = filter.state()
+    held = example_counts(head, totals)
+    if as_json:
+        counts = {outcome: outcomes[outcome] for outcome in _OUTCOMES}
+        print_json(
+            {"rows": training.rows.total(), **counts, "examples": held, "model": head.revision}
+        )
+        return
+    told = [f"{outcomes[each]:,} {words}" for each, words in _OUTCOMES.items() if outcomes[each]]
+    click.echo(f"{training.rows.total():,} rows: {', '.join(told)}.")
+    click.echo(printable(f"Examples: {', '.join(f'{n:,} {label}' for label, n in held.items())}."))

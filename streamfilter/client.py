@@ -1,0 +1,212 @@
+"""Sending messages and labels to a filter, and reading what comes back."""
+
+import math
+import os
+import socket
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Self
+
+from streamfilter.batches import batches
+from streamfilter.content import Message, fields_of
+from streamfilter.errors import InputError, NoAnswerError, RejectedError, UnavailableError
+from streamfilter.records import DeadLetter, Receipt, Verdict, as_bytes, parse_stamp
+from streamfilter.settings import Settings
+from streamfilter.store import dead, results
+from streamfilter.store.filter import Filter
+from streamfilter.store.group import Entry, Group
+from streamfilter.store.keys import DEFAULT_NAME, Partition
+from streamfilter.store.producer import Fields, Producer, flatten
+from streamfilter.store.subscription import Subscription
+from streamfilter.store.urls import DEFAULT_URL
+
+Id = str | bytes | int
+
+_NO_WORKER = "see `streamfilter status`, and start a worker if none is running"
+
+
+class Client:
+    """Threads may share one. It connects on first use, and never repeats a write by itself.
+
+    A message is its text, a mapping of its fields, or its text with other fields as keywords.
+    """
+
+    def __init__(self, url: str = DEFAULT_URL, name: str = DEFAULT_NAME) -> None:
+        self._filter = Filter(url, name)
+        self._producer = Producer(self._filter)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._filter.server.close()
+
+    def send(self, text: Message | None = None, *, id: Id | None = None, **fields: object) -> str:
+        """Add a message, and return its `entry`."""
+        message = _entry(self._producer.settings(), text, id=id, **fields)
+        partition, [entry], _ = self._producer.add([message])
+        return (partition.prefix + entry).decode()
+
+    def send_many(self, messages: Iterable[Message]) -> list[str]:
+        """Add messages, spread over the partitions, and return their entries in order."""
+        if isinstance(messages, str | bytes | Mapping):
+            raise InputError("send_many takes a list of messages; for one, use send")
+        settings = self._producer.settings(fresh=True)
+        bare = settings.text[0].encode() if settings.text and not settings.json_field else None
+        prepared = [
+            (bare, as_bytes(each)) if bare and type(each) is str else _entry(settings, each)
+            for each in messages
+        ]
+        share = min(1000, math.ceil(len(prepared) / settings.partitions))
+        sent: list[str] = []
+        for batch in batches(prepared, lambda fields: sum(map(len, fields)), share):
+            partition, entries, _ = self._producer.add(batch)
+            prefix = partition.prefix
+            sent += [(prefix + entry).decode() for entry in entries]
+        return sent
+
+    def ask(
+        self,
+        text: Message | None = None,
+        *,
+        id: Id | None = None,
+        timeout: float = 5.0,
+        **fields: object,
+    ) -> Verdict:
+        """Send a message and wait for its verdict. Raises NoAnswerError or RejectedError."""
+        message = _entry(self._producer.settings(), text, id=id, **fields)
+        partition, [entry], now = self._producer.add([message])
+        entry, start = partition.prefix + entry, results.just_before(now)
+        positions = {partition.verdicts: start, partition.dead: start}
+        for stream, found in self._follow(positions, timeout):
+            if found[1][3:4] == [entry]:
+                if stream == partition.verdicts:
+                    return results.verdict_of(found[1])
+                if (letter := dead.parse(b"", found)).stream == partition.messages:
+                    raise RejectedError(f"message {letter.entry} is a dead letter: {letter.reason}")
+        raise NoAnswerError(f"no verdict for {entry.decode()} in {timeout:g} s; {_NO_WORKER}")
+
+    def label(
+        self,
+        label: str,
+        text: Message | None = None,
+        *,
+        entry: str | None = None,
+        id: Id | None = None,
+        source: str | None = None,
+        **fields: object,
+    ) -> str:
+        """Teach a message's label, by its `entry` or its content. Returns the feedback's entry."""
+        if entry is None and text is None and not fields:
+            raise InputError("say which message has that label, by its entry or its text")
+        return self._feedback(text, **fields, label=label, entry=entry, id=id, source=source)
+
+    def forget(
+        self,
+        text: Message | None = None,
+        *,
+        entry: str | None = None,
+        id: Id | None = None,
+        source: str | None = None,
+        **fields: object,
+    ) -> str:
+        """Erase an example, named as it was labelled. Returns the feedback's entry."""
+        if entry is None and id is None and text is None and not fields:
+            raise InputError("say which example to forget, by its id, its entry or its text")
+        return self._feedback(text, **fields, action="forget", entry=entry, id=id, source=source)
+
+    def _feedback(self, text: Message | None, /, **fields: object) -> str:
+        given = {name: value for name, value in fields.items() if value is not None}
+        named = fields_of(self._producer.settings(), text, **given)
+        return self._producer.add_feedback([p for pair in named.items() for p in pair]).decode()
+
+    def receipt(self, feedback: str, *, timeout: float = 5.0) -> Receipt:
+        """Wait for the answer to `label` or `forget`. Later messages are scored with it."""
+        wanted = feedback.encode()
+        start = {self._filter.keys.receipts: results.just_before(parse_stamp(wanted)[0])}
+        for _, (_, flat) in self._follow(start, timeout):
+            if flat[1] == wanted:
+                return results.receipt_of(flat)
+        raise NoAnswerError(f"no receipt for {feedback} in {timeout:g} s; {_NO_WORKER}")
+
+    def _follow(self, positions: dict[str, bytes], timeout: float) -> Iterator[tuple[str, Entry]]:
+        tail, deadline = results.Tail(self._filter.server, positions), time.monotonic() + timeout
+        yield from tail.read(timeout)
+        while (left := deadline - time.monotonic()) > 0:
+            yield from tail.read(left)
+
+    def verdicts(
+        self,
+        group: str,
+        *,
+        consumer: str | None = None,
+        claim_after: float = 30.0,
+        timeout: float | None = None,
+    ) -> Iterator[Verdict]:
+        """Every verdict, at least once, shared among the readers of one group.
+
+        A verdict counts as handled when the loop comes back for the next. The loop waits out
+        outages, and ends only after `timeout` seconds with nothing to read.
+        """
+        consumer = consumer or f"{socket.gethostname()}-{os.getpid()}"
+        subscriptions: dict[str, Subscription] = {}
+        rota = results.Rota[tuple[Subscription, Entry]](timeout)
+        while True:
+            for stream in (p.verdicts for p in self._partitions(known=bool(subscriptions))):
+                if stream not in subscriptions:
+                    member = Group(self._filter.server, stream, group, consumer)
+                    subscriptions[stream] = Subscription(member, claim_after)
+            for found in rota.round([each.read for each in subscriptions.values()]):
+                yield from found[0][0].deliver([entry for _, entry in found])
+            if rota.expired:
+                return
+
+    def watch(
+        self, *, from_start: bool = False, timeout: float | None = None
+    ) -> Iterator[Verdict | DeadLetter]:
+        """Verdicts and dead letters from now on, without a group. `timeout` is as in `verdicts`."""
+        prefixes: dict[str, bytes | None] = {}
+
+        def follow_new(from_start: bool) -> list[results.Tail]:
+            found: dict[str, bytes | None] = {self._filter.keys.dead: b""}
+            for partition in self._partitions(known=bool(prefixes)):
+                found |= {partition.verdicts: None, partition.dead: partition.prefix}
+            new = [stream for stream in found if stream not in prefixes]
+            prefixes.update(found)
+            return results.tails(self._filter.server, new, from_start=from_start)
+
+        def follow(tails: list[results.Tail]) -> Iterator[Verdict | DeadLetter]:
+            rota = results.Rota[tuple[str, Entry]](timeout)
+            while True:
+                for found in rota.round([tail.read for tail in tails]):
+                    for stream, entry in found:
+                        prefix = prefixes[stream]
+                        yield (
+                            results.verdict_of(entry[1])
+                            if prefix is None
+                            else dead.parse(prefix, entry)
+                        )
+                if rota.expired:
+                    return
+                tails += follow_new(from_start=True)
+
+        return follow(follow_new(from_start))
+
+    def _partitions(self, *, known: bool) -> list[Partition]:
+        """A reader that already knows some goes on with them through an outage."""
+        try:
+            return self._filter.keys.partitions(self._producer.settings())
+        except UnavailableError:
+            if known:
+                return []
+            raise
+
+
+def _entry(settings: Settings, text: Message | None, /, **more: object) -> Fields:
+    fields = fields_of(settings, text, **{name: v for name, v in more.items() if v is not None})
+    if not fields:
+        raise InputError("a message needs text or some other field")
+    return flatten(settings, fields)

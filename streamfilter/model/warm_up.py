@@ -1,0 +1,42 @@
+"""Loading or compiling every kernel before real work waits on one."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from numba.core import event
+
+from streamfilter.model.encoding import encode_rows
+from streamfilter.model.naive_bayes import Model
+from streamfilter.settings import Settings
+
+
+@contextmanager
+def announcing_compilation(announce: Callable[[], None]) -> Iterator[None]:
+    """Calls `announce` once, if a kernel turns out not to be cached."""
+
+    class Listener(event.Listener):  # type: ignore[misc]  # Numba is untyped.
+        announced = False
+
+        def on_start(self, _: Any) -> None:
+            if not self.announced:
+                self.announced = True
+                announce()
+
+        def on_end(self, _: Any) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Listener()):
+        yield
+
+
+def warm_up(settings: Settings) -> None:
+    """Learn, forget and score once, with the kernels that these settings use."""
+    examples = encode_rows(settings, [dict.fromkeys(settings.fields, n) for n in ("1", "2")])
+    model, labels = Model(settings), np.arange(2)
+    draft = model.draft()
+    weights = draft.learn(examples, labels)
+    model.apply(draft.change())
+    model.judge(examples)
+    model.count(examples, labels, weights, -1)

@@ -1,0 +1,115 @@
+"""The name of every key. docs/storage.md says what each holds."""
+
+import re
+from typing import NamedTuple
+
+from redis.crc import key_slot
+
+from streamfilter.errors import SettingsError
+from streamfilter.settings import Settings
+
+DEFAULT_NAME = "streamfilter"
+
+
+def slot(key: str) -> int:
+    return key_slot(key.encode())
+
+
+class Partition(NamedTuple):
+    number: int
+    messages: str
+    verdicts: str
+    dead: str
+
+    @property
+    def prefix(self) -> bytes:
+        """What makes this partition's entry ids unique in the filter."""
+        return b"%d:" % self.number if self.number else b""
+
+
+class Generation(NamedTuple):
+    """The keys of one copy of the model. There are two: the live one, and a spare to rebuild in."""
+
+    base: str
+
+    @property
+    def examples(self) -> str:
+        return f"{self.base}:examples"
+
+    @property
+    def totals(self) -> str:
+        return f"{self.base}:totals"
+
+    def counts(self, label: str) -> str:
+        return f"{self.base}:counts:{label}"
+
+    def ages(self, label: str) -> str:
+        """A label's examples by age; with no label, the tombstones that may be removed."""
+        return f"{self.base}:ages:{label}"
+
+    def all(self, labels: tuple[str, ...]) -> list[str]:
+        by_label = [key for label in labels for key in (self.counts(label), self.ages(label))]
+        return [self.examples, self.totals, self.ages(""), *by_label]
+
+
+class Keys:
+    def __init__(self, name: str) -> None:
+        if not re.fullmatch(r"[A-Za-z0-9_.-]{1,200}", name):
+            raise SettingsError(
+                f"{name[:200]!r} cannot name a filter; use letters, digits, '_', '.' and '-'"
+            )
+        self.name = name
+        self._tag = f"{{{name}}}"
+        self.feedback = f"{self._tag}:feedback"
+        self.receipts = f"{self._tag}:receipts"
+        self.dead = f"{self._tag}:dead"
+        self.head = f"{self._tag}:model"
+        self.log = f"{self._tag}:model:log"
+        self.turn = f"{self._tag}:model:turn"
+        self.next_turn = f"{self._tag}:model:next"
+        self.agreement = f"{self._tag}:agreement"
+        self.trials = f"{self._tag}:trials"
+        self.workers = f"{self._tag}:workers"
+
+    def generation(self, number: int) -> Generation:
+        return Generation(f"{self.head}:{number % 2}")
+
+    def partition(self, settings: Settings, number: int) -> Partition:
+        tag = f"{{{self.name}:{number}}}" if number else self._tag
+        own = Partition(number, f"{tag}:messages", f"{tag}:verdicts", f"{tag}:dead")
+        if number or not (settings.messages_stream or settings.verdicts_stream):
+            return own
+        messages = settings.messages_stream or own.messages
+        verdicts = settings.verdicts_stream or own.verdicts
+        # One script writes all three, so where a cluster could run it, the dead letters join them.
+        follows = slot(messages) == slot(verdicts) != slot(own.dead)
+        dead = f"{{{_hash_tag(messages)}}}:{self.name}:dead" if follows else own.dead
+        return Partition(number, messages, verdicts, dead)
+
+    def partitions(self, settings: Settings) -> list[Partition]:
+        return [self.partition(settings, number) for number in range(settings.partitions)]
+
+    def dead_streams(self, settings: Settings) -> list[str]:
+        return list(dict.fromkeys([self.dead, *(p.dead for p in self.partitions(settings))]))
+
+    def check_streams(self, settings: Settings, *, cluster: bool) -> None:
+        """Refuse named streams that no worker could use."""
+        own, first = self.partition(Settings(), 0), self.partition(settings, 0)
+        for key, default in (first.messages, own.messages), (first.verdicts, own.verdicts):
+            ours = rf"\{{{re.escape(self.name)}(:\d+)?\}}:"
+            ours += r"(messages|verdicts|feedback|receipts|dead|agreement|trials|workers|model.*)"
+            if key != default and re.fullmatch(ours, key):
+                raise SettingsError(f"the filter uses {key!r} for something else; pick another key")
+        if first.messages == first.verdicts:
+            raise SettingsError("messages and verdicts need different streams")
+        if cluster and len({slot(key) for key in first[1:]}) > 1:
+            raise SettingsError(
+                f"{first.messages!r} and {first.verdicts!r} are in different cluster slots; give "
+                f"them one hash tag, as in --verdicts-stream "
+                f"'{{{_hash_tag(first.messages)}}}:verdicts'"
+            )
+
+
+def _hash_tag(key: str) -> str:
+    tagged = re.match(r"[^{]*\{([^}]+)\}", key)
+    return tagged[1] if tagged else key

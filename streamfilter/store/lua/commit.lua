@@ -1,0 +1,65 @@
+-- Take a batch of messages out of the pending list, and write a verdict or a dead letter for each
+-- one that was still in it.
+--
+-- KEYS     messages, verdicts, dead letters
+-- ARGV[1]  JSON: group, model (the revision), prefix (of entry ids), fresh (read with '>'),
+--          labels, reasons, entries, probabilities, and for each entry an outcome:
+--          4 * label + reason, or -1 for a dead letter.
+--          With `named`, every entry has its id in ARGV. With `widths`, every entry has that many
+--          further arguments: its copied fields, or its whole dead letter.
+-- Returns  the places, from 1, of the entries that were no longer pending
+local messages, verdicts, dead = KEYS[1], KEYS[2], KEYS[3]
+local batch = cjson.decode(ARGV[1])
+local group, entries, outcomes, widths = batch.group, batch.entries, batch.outcomes, batch.widths
+local call = redis.call
+
+local refused = refusal('stream', 'XADD', verdicts, '*', 'f', 'v')
+  or (widths and batch.dead and refusal('stream', 'XADD', dead, '*', 'f', 'v'))
+if refused then return refused end
+
+-- Entries are always claimed oldest first. So while the first entry of a fresh batch has been
+-- delivered only once, nobody else has any of the batch, and one XACK serves for all of it.
+local first = call('XPENDING', messages, group, entries[1], entries[1], 1)[1]
+local gone, skipped = {}, {}
+if batch.fresh and first and first[4] == 1 then
+  call('XACK', messages, group, unpack(entries))
+else
+  for i, entry in ipairs(entries) do
+    if call('XACK', messages, group, entry) == 0 then
+      gone[i] = true
+      skipped[#skipped + 1] = i
+    end
+  end
+end
+
+local model, prefix, named = batch.model, batch.prefix, batch.named
+local labels, reasons, probabilities = batch.labels, batch.reasons, batch.probabilities
+local last = 1
+for i = 1, #entries do
+  local entry = entries[i]
+  if prefix ~= '' then entry = prefix .. entry end
+  local id = entry
+  if named then
+    last = last + 1
+    id = ARGV[last]
+  end
+  local from = last + 1
+  if widths then last = last + widths[i] end
+
+  local outcome = outcomes[i]
+  local reason = outcome % 4
+  local guess = labels[(outcome - reason) / 4 + 1]
+  if gone[i] then
+    -- Whoever acknowledged it has written its result.
+  elseif outcome < 0 then
+    call('XADD', dead, '*', unpack(ARGV, from, last))
+  elseif reason == 0 then
+    call('XADD', verdicts, '*', 'id', id, 'entry', entry, 'label', guess, 'guess', guess,
+      'probability', probabilities[i], 'model', model, unpack(ARGV, from, last))
+  else
+    call('XADD', verdicts, '*', 'id', id, 'entry', entry, 'label', 'unsure', 'guess', guess,
+      'probability', probabilities[i], 'model', model, 'reason', reasons[reason + 1],
+      unpack(ARGV, from, last))
+  end
+end
+return skipped

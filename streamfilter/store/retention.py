@@ -1,0 +1,62 @@
+"""Keeping streams bounded, by dropping only what every group has acknowledged."""
+
+from streamfilter.settings import Settings
+from streamfilter.store.keys import Partition
+from streamfilter.store.link import ReplyError
+from streamfilter.store.scripts import script
+from streamfilter.store.server import Server
+
+_STEP = 10_000
+_MOST_STEPS = 300
+_ALL = f"{2**64 - 1}-0"
+
+
+def memory(server: Server, key: str, samples: int = 50_000) -> int:
+    """Bytes, or 0 where Redis will not say. Entries vary too much in size for a small sample."""
+    try:
+        return int(server.call(key, "MEMORY", "USAGE", key, "SAMPLES", samples) or 0)
+    except ReplyError:
+        return 0
+
+
+def trimmed_streams(settings: Settings, partition: Partition) -> dict[str, bool]:
+    """The streams that retention applies to, and for each whether it does even with no group."""
+    asked, first = settings.also_trim, partition.number == 0
+    streams = {}
+    if "messages" in asked or not (first and settings.messages_stream):
+        streams[partition.messages] = False
+    if "verdicts" in asked or not (first and settings.verdicts_stream):
+        streams[partition.verdicts] = "verdicts" in asked
+    if "dead" in asked:
+        streams[partition.dead] = True
+    return streams
+
+
+def trim(server: Server, stream: str, settings: Settings, *, ungrouped: bool) -> None:
+    def drop(keep_from: str, most: int) -> int:
+        return int(server.call(stream, *script("trim", [stream], keep_from, most, int(ungrouped))))
+
+    oldest = max(0, server.now(stream) - round(1000 * settings.retention))
+    for _ in range(_MOST_STEPS):
+        if not drop(f"{oldest}-0", _STEP):
+            break
+    if not ungrouped and not _has_group(server, stream):
+        return
+    # Entries differ in size, so start with one node and go by what the last step freed.
+    used, most = memory(server, stream), 100
+    for _ in range(_MOST_STEPS):
+        if used <= settings.retention_size:
+            return
+        if not (dropped := drop(_ALL, most)):
+            if most >= _STEP:
+                return
+            most = min(10 * most, _STEP)  # Less than a node may be left to drop.
+            continue
+        before, used = used, memory(server, stream)
+        enough = (used - settings.retention_size) * dropped // max(1, before - used)
+        most = max(100, min(enough, 8 * dropped, 20 * _STEP))
+
+
+def _has_group(server: Server, stream: str) -> bool:
+    [groups] = server.pipeline(stream, [("XINFO", "GROUPS", stream)], errors=True)
+    return isinstance(groups, list) and bool(groups)

@@ -1,0 +1,5 @@
+"""The worker: a lane for each stream, and the loops that keep them going."""
+
+from streamfilter.worker.supervisor import Worker
+
+__all__ = ["Worker"]

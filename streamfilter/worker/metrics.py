@@ -1,0 +1,147 @@
+"""What a worker counts, and its Prometheus form."""
+
+import threading
+import time
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import accumulate
+from typing import TYPE_CHECKING, cast, get_args
+
+import numpy as np
+
+from streamfilter import __version__
+from streamfilter.model import Encoded, Model
+from streamfilter.model.arrays import Integers
+from streamfilter.records import REASONS, Outcome, parse_stamp
+from streamfilter.settings import UNSURE
+from streamfilter.store.backlog import Backlog
+from streamfilter.store.commit import DEAD
+from streamfilter.store.replica import Replica
+
+if TYPE_CHECKING:
+    from prometheus_client import Metric
+
+_Series = tuple[str, str, str, Mapping[str, float]]
+"""Name, help, the name of its one label if any, and values by that label."""
+
+_BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30, 120, 600)
+_SAMPLE_EVERY = 0.05
+
+
+class _Histogram:
+    def __init__(self) -> None:
+        self.counts = [0] * (len(_BUCKETS) + 1)
+        self.sum = 0.0
+
+    def observe(self, seconds: float) -> None:
+        self.counts[bisect_left(_BUCKETS, seconds)] += 1
+        self.sum += seconds
+
+    def buckets(self) -> list[tuple[str, float]]:
+        return list(zip([*map(str, _BUCKETS), "+Inf"], accumulate(self.counts), strict=True))
+
+
+class Metrics:
+    """Counts in plain numbers, so that a batch of one pays next to nothing."""
+
+    def __init__(self, replica: Replica, ready: Callable[[], bool]) -> None:
+        self._replica, self._ready = replica, ready
+        self._lock = threading.Lock()
+        self.verdicts: Counter[str] = Counter()
+        self.feedback: Counter[str] = Counter()
+        self.dead_letters = self.outages = self.messages = 0
+        self.backlogs: dict[str, Backlog] = {}
+        self._not_numbers = self._features = self._unknown_features = 0
+        self._sample_at = 0.0
+        self._batch_time, self._message_age = _Histogram(), _Histogram()
+
+    def sample(self, model: Model, messages: Encoded) -> None:
+        self._not_numbers += messages.not_numbers
+        if (now := time.monotonic()) > self._sample_at:
+            self._sample_at = now + _SAMPLE_EVERY
+            counts = model.table.counts.take(model.table.find(messages.hashes[:1000]), axis=0)
+            self._features += len(counts)
+            self._unknown_features += len(counts) - int(np.count_nonzero(counts.any(axis=1)))
+
+    def committed(
+        self,
+        labels: Sequence[str],
+        outcomes: Integers,
+        oldest: bytes,
+        started: float,
+        skipped: list[int],
+    ) -> None:
+        if skipped:
+            outcomes = np.delete(outcomes, np.array(skipped) - 1)
+        with self._lock:
+            for outcome, count in enumerate(np.bincount(outcomes - DEAD).tolist(), DEAD):
+                if outcome == DEAD:
+                    self.dead_letters += count
+                elif count:
+                    guess, reason = divmod(outcome, len(REASONS))
+                    self.verdicts[UNSURE if reason else labels[guess]] += count
+            self.messages += len(outcomes)
+            self._batch_time.observe(time.monotonic() - started)
+            self._message_age.observe(max(0.0, time.time() - parse_stamp(oldest)[0] / 1000))
+
+    def answered(self, outcomes: list[str]) -> None:
+        with self._lock:
+            self.feedback.update(outcomes)
+            self.dead_letters += outcomes.count("rejected")
+
+    def collect(self) -> Iterator["Metric"]:
+        from prometheus_client import core
+
+        def family(
+            kind: type, name: str, help: str, by: str, values: Mapping[str, float]
+        ) -> "Metric":
+            metric = kind(f"streamfilter_{name}", help, labels=[by] if by else [])
+            for label, value in values.items():
+                metric.add_metric([label] if by else [], value)
+            return cast("Metric", metric)
+
+        for name, help, by, values in self._counters():
+            yield family(core.CounterMetricFamily, name, help, by, values)
+        for name, help, by, values in self._gauges():
+            yield family(core.GaugeMetricFamily, name, help, by, values)
+        for name, help, histogram in (
+            ("batch_seconds", "From scoring a batch to its commit.", self._batch_time),
+            ("message_age_seconds", "Age of each batch's oldest message.", self._message_age),
+        ):
+            yield core.HistogramMetricFamily(
+                f"streamfilter_{name}", help, histogram.buckets(), histogram.sum
+            )
+
+    def _counters(self) -> Iterator[_Series]:
+        labels = (*self._replica.head.settings.labels, UNSURE)
+        with self._lock:
+            verdicts = dict.fromkeys(labels, 0) | self.verdicts
+            feedback = dict.fromkeys(get_args(Outcome), 0) | self.feedback
+        yield "verdicts", "Verdicts written.", "label", verdicts
+        yield "feedback", "Receipts written.", "outcome", feedback
+        yield "dead_letters", "Dead letters written.", "", {"": self.dead_letters}
+        yield "outages", "Outages begun.", "", {"": self.outages}
+        yield "invalid_numbers", "Numeric fields scored as missing.", "", {"": self._not_numbers}
+        yield "sampled_features", "Features in a sample of messages.", "", {"": self._features}
+        yield "unknown_features", "Of those, never learned.", "", {"": self._unknown_features}
+
+    def _gauges(self) -> Iterator[_Series]:
+        backlogs, model = dict(self.backlogs), self._replica.model
+        lag = {stream: b.unread for stream, b in backlogs.items() if b.unread is not None}
+        pending = {stream: b.pending for stream, b in backlogs.items()}
+        oldest = {stream: b.oldest_pending_seconds for stream, b in backlogs.items()}
+        examples = dict(zip(model.settings.labels, model.examples.tolist(), strict=True))
+        yield "lag", "Entries that no worker has read.", "stream", lag
+        yield "pending", "Entries read but not answered.", "stream", pending
+        yield "oldest_pending_seconds", "Age of the oldest of those.", "stream", oldest
+        yield (
+            "model_revision",
+            "The revision being scored with.",
+            "",
+            {"": self._replica.head.revision},
+        )
+        yield "model_examples", "Examples learned.", "label", examples
+        yield "model_features", "Features known.", "", {"": int(model.table.vocabulary.sum())}
+        yield "ready", "1 while Redis answers and the model is loaded.", "", {"": self._ready()}
+        yield "build_info", "Always 1.", "version", {__version__: 1}

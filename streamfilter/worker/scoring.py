@@ -1,0 +1,132 @@
+"""The lane that turns one partition's messages into verdicts."""
+
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from streamfilter.model import Judgements, encode
+from streamfilter.store import commit, retention
+from streamfilter.store.conveyor import Conveyor
+from streamfilter.store.group import Entry
+from streamfilter.store.keys import Partition
+from streamfilter.store.link import Command
+from streamfilter.store.messages import CRASHED, Batch, decode, decode_each
+from streamfilter.worker.lane import Lane, Shared
+
+_Commit = tuple[Command, Callable[[list[int]], None]]
+
+# A smaller batch is scored at once: reading ahead would only add to its latency.
+_WORTH_READING_AHEAD = 64
+
+
+class ScoringLane(Lane):
+    """While it scores one batch, Redis commits the last and reads the next."""
+
+    def __init__(self, shared: Shared, partition: Partition) -> None:
+        super().__init__(shared, partition.messages)
+        self.partition = partition
+        self._conveyor: Conveyor | None = None
+
+    def _open(self) -> Conveyor:
+        if self._conveyor is None:
+            self._conveyor = Conveyor(self.shared.filter, self.group)
+        return self._conveyor
+
+    def _read(self, wait: float, *, ahead: bool = True) -> int:
+        conveyor, replica = self._open(), self.shared.replica
+        if not conveyor.reading:
+            conveyor.request(self.count, wait)
+        entries, token = conveyor.receive()
+        if conveyor.outdated:  # What this server says may be lost, so ask the new one.
+            self._abandon()
+            self.recover()
+            return 0
+        if token is None:
+            token = self.shared.filter.token()
+        with replica.lock:
+            replica.refresh(token)
+            if not entries:
+                return 0
+            batches = list(decode(replica.head.settings, entries))
+            busy = len(entries) >= min(self.count, _WORTH_READING_AHEAD)
+            self.fit_reads(len(entries), sum(batch.size for batch in batches))
+            if ahead and busy and not self.has_chores:
+                conveyor.request(self.count)
+            commits = [self._score(batch, fresh=True) for batch in batches]
+        self._send(commits)
+        return len(entries)
+
+    def _answer(self, entries: Sequence[Entry], crashed: set[bytes]) -> None:
+        replica, token = self.shared.replica, self.shared.filter.token()
+        with replica.lock:
+            replica.refresh(token)
+            commits = [self._score(b, fresh=False) for b in self._decode_without(entries, crashed)]
+        self._send(commits)
+        self._open().settle()
+
+    def _decode_without(self, entries: Sequence[Entry], crashed: set[bytes]) -> list[Batch]:
+        settings = self.shared.replica.head.settings
+        if not crashed:
+            return list(decode(settings, entries))
+        batch = decode_each(settings, [(e, [] if e in crashed else flat) for e, flat in entries])
+        batch.problems.update((i, CRASHED) for i, e in enumerate(batch.entry_ids) if e in crashed)
+        return [batch._replace(entries=entries)]
+
+    def _judge(self, batch: Batch) -> Judgements:
+        model = self.shared.replica.model
+        messages = encode(model.settings, batch.columns)
+        self.shared.metrics.sample(model, messages)
+        return model.judge(messages)
+
+    def _score(self, batch: Batch, *, fresh: bool) -> _Commit:
+        metrics, head, started = self.shared.metrics, self.shared.replica.head, time.monotonic()
+        try:
+            judged = self._judge(batch)
+        except Exception:
+            if not (crashed := self.culprits(batch.entries)):
+                raise
+            [batch] = self._decode_without(batch.entries, crashed)
+            judged = self._judge(batch)
+        outcomes, oldest = commit.outcomes_of(batch, judged), batch.entry_ids[0]
+        return (
+            commit.command(self.group.name, self.partition, head, batch, judged, outcomes, fresh),
+            partial(metrics.committed, head.settings.labels, outcomes, oldest, started),
+        )
+
+    def _send(self, commits: Sequence[_Commit]) -> None:
+        """Not under the replica's lock, or a shard that hangs would stop the other lanes."""
+        for command, done in commits:
+            self._open().commit(command, done)
+
+    def _rehearse(self, entry: Entry) -> None:
+        replica = self.shared.replica
+        with replica.lock:
+            replica.refresh(replica.head.token)
+            self._judge(decode_each(replica.head.settings, [entry]))
+
+    def _is_between_batches(self) -> bool:
+        if self._conveyor and self._conveyor.reading:
+            return False
+        self.finish()
+        return True
+
+    def finish(self) -> int:
+        try:
+            read = self._read(0, ahead=False) if self._conveyor and self._conveyor.reading else 0
+            if self._conveyor:
+                self._conveyor.settle()
+        except BaseException:
+            self._abandon()
+            self.recover()
+            raise
+        return read
+
+    def _abandon(self) -> None:
+        if self._conveyor:
+            self._conveyor.close()
+            self._conveyor = None
+
+    def _upkeep(self) -> None:
+        settings = self.shared.replica.head.settings
+        for stream, ungrouped in retention.trimmed_streams(settings, self.partition).items():
+            retention.trim(self.shared.filter.server, stream, settings, ungrouped=ungrouped)

@@ -1,0 +1,239 @@
+"""The worker: starts a thread for each lane, keeps them going through outages, and stops them."""
+
+import logging
+import os
+import random
+import secrets
+import socket
+import threading
+import time
+from contextlib import suppress
+
+from streamfilter import __version__
+from streamfilter.errors import (
+    DamagedError,
+    FormatError,
+    SettingsError,
+    StoreError,
+    UnavailableError,
+)
+from streamfilter.model.warm_up import announcing_compilation, warm_up
+from streamfilter.settings import Settings
+from streamfilter.store import backlog, health, presence
+from streamfilter.store.filter import Filter
+from streamfilter.store.keys import DEFAULT_NAME, Partition
+from streamfilter.store.link import NoStreamError, NotYetError
+from streamfilter.store.replica import Replica
+from streamfilter.store.turn import StoppedError
+from streamfilter.store.urls import DEFAULT_URL
+from streamfilter.worker import systemd
+from streamfilter.worker.lane import Lane, Shared
+from streamfilter.worker.learning import LearningLane
+from streamfilter.worker.metrics import Metrics
+from streamfilter.worker.outages import Outages
+from streamfilter.worker.scoring import ScoringLane
+
+log = logging.getLogger(__name__)
+
+_WAIT = 0.2  # Bounds how long a stop, or a planned failover, goes unnoticed.
+_LONGEST_PAUSE = 2.0
+_ANNOUNCE_EVERY = 2.0
+_STUCK_AFTER = 300.0  # Longer than loading any model that fits in memory.
+_DRAIN_GIVES_UP_AFTER = 30.0
+
+
+class Worker:
+    """Scores messages and learns from feedback.
+
+    Entries that another worker has held for `claim_after` seconds are taken over.
+    """
+
+    def __init__(
+        self,
+        url: str = DEFAULT_URL,
+        name: str = DEFAULT_NAME,
+        *,
+        consumer: str | None = None,
+        claim_after: float = 30.0,
+    ) -> None:
+        if not 0 < claim_after < 1e9:
+            raise SettingsError("--claim-after is a number of seconds above 0")
+        self.consumer = consumer or f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(2)}"
+        self._filter = Filter(url, name)
+        self._replica = Replica(self._filter)
+        self._stopping = threading.Event()
+        self.metrics = Metrics(self._replica, lambda: self.ready)
+        self._outages = Outages(self.metrics)
+        self._shared = Shared(
+            self._filter, self._replica, self.metrics, self.consumer, claim_after, self._stopping
+        )
+        self._lanes: dict[Partition | None, Lane] = {}
+        self._threads: dict[Lane, threading.Thread] = {}
+        self._beats: dict[Lane, float] = {}
+        self._followed: Settings | None = None
+        self._fatal: BaseException | None = None
+        self._stop_asked = False
+        self._announced = time.monotonic(), 0
+
+    @property
+    def alive(self) -> bool:
+        """Whether every loop is turning. An outage does not stop them."""
+        oldest = min(list(self._beats.values()), default=time.monotonic())
+        return not self._fatal and time.monotonic() - oldest < _STUCK_AFTER
+
+    @property
+    def ready(self) -> bool:
+        """Whether it has the model and can score some partition."""
+        lanes = [lane for lane in list(self._beats) if isinstance(lane, ScoringLane)]
+        working = any(lane.stream not in self._outages.by_stream for lane in lanes)
+        return working and self._replica.loaded and not self._stopping.is_set()
+
+    def step(self) -> int:
+        """Handle a batch of each stream in this thread, without waiting. Returns the entries."""
+        self._replica.refresh()
+        for retired in self._follow_settings():
+            retired.close()
+        return sum(lane.step() + lane.finish() for lane in self._lanes.values())
+
+    def run(self, *, drain: bool = False, wait_for_redis: bool = False) -> None:
+        """Work until `stop`, or with `drain` until nothing is unread or pending.
+
+        It raises if Redis cannot be reached at the start, unless told to wait. After that it
+        outlasts outages, except that with `drain` it gives up on a long one.
+        """
+        try:
+            if self._start(drain=drain, patient=wait_for_redis):
+                self._supervise(drain=drain)
+        finally:
+            self.close()
+        if self._fatal:
+            raise self._fatal
+        log.info("stopped", extra={"messages": self.metrics.messages})
+
+    def stop(self) -> None:
+        """Have `run` commit what is in hand and return. Safe in a signal handler."""
+        self._stop_asked = True
+
+    def close(self) -> None:
+        self._stopping.set()
+        systemd.notify("STOPPING=1")
+        for thread in self._threads.values():
+            thread.join()
+        for lane in self._lanes.values():
+            if lane not in self._threads:
+                lane.close()
+        if self._threads and not self._outages.problem:
+            with suppress(StoreError):
+                presence.withdraw(self._filter, self.consumer)
+        self._filter.server.close()
+
+    def _start(self, *, drain: bool, patient: bool) -> bool:
+        while not self._stop_asked:
+            systemd.notify("WATCHDOG=1")
+            try:
+                server = health.inspect(self._filter)
+                with announcing_compilation(lambda: log.info("compiling kernels, once only")):
+                    warm_up(self._filter.head().settings)
+                self._replica.refresh()
+            except (UnavailableError, DamagedError) as error:
+                passing = isinstance(error, NotYetError | DamagedError) and not drain
+                if not (passing or patient):
+                    raise
+                self._outages.failed("start", error)
+                time.sleep(0.5)
+                continue
+            self._outages.worked("start")
+            who = {"filter": self._filter.name, "consumer": self.consumer, "version": __version__}
+            facts = {"persistence": server.persistence, "eviction_policy": server.eviction_policy}
+            log.info("started", extra=who | {"server": server.version} | facts)
+            for warning in server.warnings():
+                log.warning("server is unsafe", extra={"advice": warning})
+            systemd.notify("READY=1")
+            return True
+        return False
+
+    def _supervise(self, *, drain: bool) -> None:
+        announce_at = 0.0
+        while not self._stop_asked and not self._fatal:
+            self._follow_settings()
+            for lane in self._lanes.values():
+                if lane not in self._threads:
+                    self._threads[lane] = threading.Thread(
+                        target=self._keep_going, args=[lane], name=lane.stream, daemon=True
+                    )
+                    self._threads[lane].start()
+            if time.monotonic() > announce_at:
+                announce_at = time.monotonic() + _ANNOUNCE_EVERY
+                self._announce()
+            if drain and self._drained():
+                return
+            time.sleep(0.05)
+
+    def _follow_settings(self) -> list[Lane]:
+        """Have a lane for each stream that the settings name. Returns those no longer wanted."""
+        settings = self._replica.head.settings
+        if settings is self._followed:
+            return []
+        old, self._followed = dict(self._lanes), settings
+        lanes: dict[Partition | None, Lane] = {}
+        for key in (None, *self._filter.keys.partitions(settings)):
+            if key in old:
+                lanes[key] = old.pop(key)
+            else:
+                lanes[key] = ScoringLane(self._shared, key) if key else LearningLane(self._shared)
+        self._lanes = lanes
+        for lane in old.values():
+            lane.retired = True
+        return list(old.values())
+
+    def _keep_going(self, lane: Lane) -> None:
+        pause = 0.0
+        try:
+            while not self._stopping.is_set() and not lane.retired:
+                self._beats[lane] = time.monotonic()
+                try:
+                    lane.step(_WAIT)
+                except FormatError:
+                    raise
+                except StoreError as error:
+                    if pause or not isinstance(error, NoStreamError):
+                        self._outages.failed(lane.stream, error)
+                    pause = min(max(0.05, 2 * pause), _LONGEST_PAUSE)
+                else:
+                    pause = 0.0
+                    self._outages.worked(lane.stream)
+                if pause:
+                    self._stopping.wait(pause * random.uniform(0.5, 1))
+            lane.close()
+        except StoppedError:
+            pass
+        except BaseException as error:
+            self._fatal = error
+        finally:
+            self._beats.pop(lane, None)
+            if lane.retired:
+                self._outages.worked(lane.stream)
+
+    def _announce(self) -> None:
+        if self.alive:
+            systemd.notify("WATCHDOG=1")
+        (then, before), now, messages = self._announced, time.monotonic(), self.metrics.messages
+        self._announced = now, messages
+        facts = {
+            "version": __version__,
+            "revision": self._replica.head.revision,
+            "messages_per_second": round((messages - before) / (now - then), 1),
+            "problem": str(self._outages.problem or ""),
+        }
+        with suppress(StoreError):  # The lanes report outages.
+            presence.announce(self._filter, self.consumer, facts)
+
+    def _drained(self) -> bool:
+        if (problem := self._outages.problem) and self._outages.seconds > _DRAIN_GIVES_UP_AFTER:
+            raise problem
+        server, name = self._filter.server, self._filter.name
+        with suppress(StoreError):
+            return all(
+                backlog.measure(server, lane.stream, name).drained for lane in self._lanes.values()
+            )
+        return False
