@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import product
 from typing import Any
 
 import numpy as np
 from numba.core import event
 
 from streamfilter.model.encoding import encode_rows
+from streamfilter.model.explanation import explain
 from streamfilter.model.naive_bayes import Model
 from streamfilter.settings import Settings
 
@@ -40,3 +42,16 @@ def warm_up(settings: Settings) -> None:
     model.apply(draft.change())
     model.judge(examples)
     model.count(examples, labels, weights, -1)
+
+
+def warm_up_all() -> None:
+    """Every kernel that any command uses under any settings, for building a read-only image."""
+    for event_model, tokenizer in product(("length-aware", "textbook"), ("default", "words")):
+        settings = Settings(
+            numeric=("number",), categorical=("kind",), event_model=event_model, tokenizer=tokenizer
+        )
+        warm_up(settings)
+        rows = [dict.fromkeys(settings.fields, value) for value in (b"1", b"2")]
+        model = Model(settings)
+        model.learn(encode_rows(settings, rows), np.arange(2))
+        explain(model, rows[0], 0)
