@@ -15,7 +15,7 @@ UNSURE = "unsure"
 MAX_LABELS = 256
 MAX_FIELDS = 200
 MAX_PARTITIONS = 256
-DEFAULT_CONFIDENCE = 0.8
+DEFAULT_CONFIDENCE = 0.9  # On English SMS, the lowest round figure that blocks under 0.1% of ham.
 
 _FEEDBACK_FIELDS = {"id", "entry", "label", "source", "action"}
 _VERDICT_FIELDS = {"id", "entry", "label", "guess", "probability", "model", "reason"}

@@ -25,6 +25,7 @@ def configure(chosen: dict[str, Any], as_json: bool, url: str, name: str) -> Non
         if chosen:
             with progress("Configuring") as advance:
                 head = configuration.configure(filter, chosen, advance)
+                configuration.enforce_limit(filter)
         else:
             head = filter.head()
     if as_json:

@@ -29,6 +29,18 @@ def adopt_labels(filter: Filter, found: Iterable[str]) -> Head:
     return _change(filter, changes, lambda steps: None)
 
 
+def enforce_limit(filter: Filter) -> None:
+    """Forget what is past a `max_examples` that was just lowered."""
+    head, totals = filter.state()
+    if 0 < head.settings.max_examples < max(example_counts(head, totals).values()):
+        from streamfilter.store.learning import Learner
+        from streamfilter.store.replica import Replica
+
+        replica = Replica(filter)
+        replica.refresh()
+        Learner(filter, replica).limit()
+
+
 def normalized(chosen: Mapping[str, Any]) -> tuple[dict[str, Any], Settings]:
     settings = Settings.of(chosen)
     return {name: getattr(settings, name) for name in chosen}, settings

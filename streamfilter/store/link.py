@@ -119,7 +119,9 @@ class Link:
             return UnavailableError(f"cannot reach {where} ({cause}); {advice}")
         # Redis quotes the arguments of a command that it does not know, and they may be private.
         text = re.split(r", with args| script: ", str(error))[0].rstrip(". ")
-        code = getattr(error, "status_code", None) or text.partition(" ")[0]
+        code = getattr(error, "status_code", None)
+        if code in (None, "ERR"):
+            code = text.partition(" ")[0]
         if code in ("NOGROUP", "UNBLOCKED") or text.startswith("no such key"):
             return NoStreamError(
                 f"{where} no longer has a stream or its group; a worker makes both"

@@ -64,6 +64,7 @@ def fake_server() -> Iterator[str]:
         ) from None
     with TcpFakeServer((HOST, 0)) as server:
         server.daemon_threads = True
+        server.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         try:
             yield f"redis://{HOST}:{server.server_address[1]}/0"

@@ -42,19 +42,19 @@ def trim(server: Server, stream: str, settings: Settings, *, ungrouped: bool) ->
             break
     if not ungrouped and not _has_group(server, stream):
         return
-    # Entries differ in size, so start with one node and go by what the last step freed.
-    used, most = memory(server, stream), 100
+    # Entries differ in size. Each step supposes them as large as the last ones dropped, or as the
+    # average if that is larger.
+    used, most = memory(server, stream), 1
     for _ in range(_MOST_STEPS):
         if used <= settings.retention_size:
             return
-        if not (dropped := drop(_ALL, most)):
+        while not (dropped := drop(_ALL, most)):  # Redis drops whole nodes or nothing.
             if most >= _STEP:
                 return
-            most = min(10 * most, _STEP)  # Less than a node may be left to drop.
-            continue
+            most *= 4
         before, used = used, memory(server, stream)
-        enough = (used - settings.retention_size) * dropped // max(1, before - used)
-        most = max(100, min(enough, 8 * dropped, 20 * _STEP))
+        each = max(1, (before - used) / dropped, used / max(1, server.call(stream, "XLEN", stream)))
+        most = max(1, min(int((used - 0.97 * settings.retention_size) / each), 20 * _STEP))
 
 
 def _has_group(server: Server, stream: str) -> bool:

@@ -1,0 +1,68 @@
+import pytest
+
+from streamfilter.store.retention import memory
+from streamfilter.store.server import Server
+from tests.support.site import HAM
+
+
+def upkeep(site):
+    """A new worker begins with its housekeeping."""
+    site.worker().step()
+
+
+def add_old(site, key, count):
+    for n in range(1, count + 1):
+        site.redis.xadd(key, {"text": HAM, "label": "ham"}, f"{n}-0")
+
+
+@pytest.mark.parametrize("stream", ["messages", "feedback"])
+def test_only_old_entries_that_every_group_has_acknowledged_go(site, stream):
+    key = site.key(stream)
+    add_old(site, key, 12)
+    recent = site.add(stream, text=HAM, label="ham")
+    site.redis.xgroup_create(key, "audit", 0)
+    site.work()
+    upkeep(site)
+    assert site.redis.xlen(key) == 13
+    site.redis.xreadgroup("audit", "c", {key: ">"})
+    site.redis.xack(key, "audit", *[f"{n}-0" for n in range(1, 13) if n != 9])
+    upkeep(site)
+    assert site.redis.xrange(key)[0][0] == b"9-0"
+    site.redis.xack(key, "audit", "9-0", recent)
+    upkeep(site)
+    assert [entry.decode() for entry, _ in site.redis.xrange(key)] == [recent]
+
+
+def test_other_streams_are_left_alone_unless_asked(site):
+    inbox = f"{site.name}-inbox"
+    site.run("configure", "--messages-stream", inbox)
+    keys = inbox, site.key("verdicts"), site.key("dead")
+    for key in keys:
+        add_old(site, key, 3)
+    site.work()
+    upkeep(site)
+    assert [site.redis.xlen(key) for key in keys] == [3, 6, 3]
+    assert " ".join(site.json("status")["warnings"]).count("nothing trims it") == 3
+    site.run("configure", "--also-trim", "messages,verdicts,dead")
+    upkeep(site)
+    assert [site.redis.xlen(key) for key in keys] == [0, 3, 0]
+
+
+@pytest.mark.parametrize(
+    "sizes", [[100] * 40_000, [100_000] * 40 + [100] * 5000, [100] * 9000 + [100_000] * 40]
+)
+def test_a_stream_is_kept_near_its_size_whatever_its_entries(own, sizes):
+    own.run("configure", "--retention-size", "2MiB")
+    own.client.send_many(["x" * size for size in sizes])
+    own.work()
+    upkeep(own)
+    server = Server(own.url)
+    own.callback(server.close)
+    assert 1.5 * 2**20 < memory(server, own.key("messages")) <= 2 * 2**20
+
+
+def test_status_reports_entries_trimmed_before_they_were_read(own):
+    own.ask(text=HAM)
+    own.client.send_many([HAM] * 10)
+    own.redis.xtrim(own.key("messages"), 3, approximate=False)
+    assert "7 entries" in " ".join(own.json("status")["warnings"])

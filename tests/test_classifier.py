@@ -1,0 +1,72 @@
+import pickle
+
+import pytest
+
+from streamfilter import Classifier, InputError, SettingsError
+
+
+@pytest.fixture
+def model():
+    model = Classifier()
+    model.learn_many(["claim your free prize now", "lunch at one"], ["spam", " HAM "])
+    return model
+
+
+def test_every_way_to_give_a_message_gives_one_verdict(model):
+    verdict = model.classify("free prize")
+    assert verdict.guess == "spam"
+    assert (
+        model.classify_many(["free prize", b"free prize", {"text": "free prize"}]) == [verdict] * 3
+    )
+    assert model.classify(text="free prize") == model.explain("free prize").verdict == verdict
+    assert pickle.loads(pickle.dumps(verdict)) == verdict
+    assert model.classify("free prize \ud83d").guess == "spam"
+
+
+def test_an_example_is_known_by_its_id_or_its_content(model):
+    assert model.learn("lunch at one", "ham") == "duplicate"
+    assert model.learn("lunch at one", "ham", id="other") == "learned"
+    assert model.learn("dinner", "spam", id="other") == "relabelled"
+    model.forget("lunch at one")
+    assert model.examples == {"ham": 0, "spam": 2}
+    assert model.classify("prize").reason == "untrained"
+
+
+def test_bad_input_changes_nothing(model):
+    with pytest.raises(InputError, match="the labels are ham, spam"):
+        model.learn_many(["a", "b"], ["ham", "spma"])
+    with pytest.raises(InputError, match="too-large"):
+        model.classify_many(["a", "b" * 2_000_000])
+    with pytest.raises(InputError, match="none of the filter's fields"):
+        model.classify({"body": "a"})
+    with pytest.raises(SettingsError, match="unknown setting 'colour'"):
+        Classifier(colour="red")
+    assert model.examples == {"ham": 1, "spam": 1}
+
+
+def test_max_examples_forgets_the_oldest():
+    model = Classifier(max_examples=2, tokenizer="words")
+    model.learn("lunch", "ham")
+    model.learn_many(["first", "second", "third"], ["spam"] * 3)
+    assert model.examples == {"ham": 1, "spam": 2}
+    assert [v.reason == "no-evidence" for v in model.classify_many(["first", "second"])] == [
+        True,
+        False,
+    ]
+
+
+def test_vocabulary_keeps_the_features_in_most_examples():
+    model = Classifier(vocabulary=2, tokenizer="words", event_model="textbook")
+    model.learn_many(
+        ["win rare rare rare", "win big", "hi you", "hi me"], ["spam", "spam", "ham", "ham"]
+    )
+    assert model.classify("win").guess == "spam"
+    assert model.classify("rare").reason == "no-evidence"
+
+
+def test_an_example_counts_a_limited_number_of_features(model):
+    before = model.classify("free prize").probability
+    model.learn(" ".join(f"w{n:x}x" for n in range(30_000)), "spam", id="long")
+    assert len(model._ledger.examples[b"long"].features) == 8 * 10_000
+    model.forget(id="long")
+    assert model.classify("free prize").probability == before

@@ -1,0 +1,59 @@
+import socket
+import urllib.error
+import urllib.request
+
+from prometheus_client.parser import text_string_to_metric_families
+
+from streamfilter.worker.probes import serve
+from tests.support.servers import eventually
+from tests.support.site import SPAM
+
+
+def get(port, path):
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    try:
+        with direct.open(f"http://127.0.0.1:{port}{path}", timeout=10) as response:
+            return response.status, response.read().decode()
+    except urllib.error.HTTPError as error:
+        with error:
+            return error.code, ""
+
+
+def samples(port):
+    families = text_string_to_metric_families(get(port, "/metrics")[1])
+    return {(s.name, *s.labels.values()): s.value for family in families for s in family.samples}
+
+
+def test_metrics_and_probes_follow_the_work_and_redis(own, server):
+    own.train().run("configure", "--numeric", "age")
+    with serve(own.start(), "127.0.0.1", 0) as port:
+        own.client.ask(SPAM + " quokka", age="abc", timeout=30)
+        own.add("messages", body="dead")
+        receipt = own.client.receipt(own.client.label("spam", "new"), timeout=30)
+        expected = {
+            ("streamfilter_verdicts_total", "spam"): 1,
+            ("streamfilter_verdicts_total", "ham"): 0,
+            ("streamfilter_feedback_total", "learned"): 1,
+            ("streamfilter_dead_letters_total",): 1,
+            ("streamfilter_invalid_numbers_total",): 1,
+            ("streamfilter_model_revision",): receipt.model,
+            ("streamfilter_lag", own.key("messages")): 0,
+        }
+        eventually(lambda: expected.items() <= samples(port).items())
+        assert samples(port)["streamfilter_unknown_features_total",] > 0
+        assert [get(port, path)[0] for path in ("/healthz", "/readyz", "/")] == [200, 200, 404]
+        server.kill()
+        eventually(lambda: get(port, "/readyz")[0] == 503)
+        assert get(port, "/healthz")[0] == 200
+        server.start()
+        eventually(lambda: get(port, "/readyz")[0] == 200)
+
+
+def test_systemd_hears_that_it_is_ready_and_alive(site, monkeypatch, tmp_path):
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+        systemd.bind(str(tmp_path / "n"))
+        systemd.settimeout(30)
+        monkeypatch.setenv("NOTIFY_SOCKET", str(tmp_path / "n"))
+        site.worker().run(drain=True)
+        heard = list(iter(lambda: systemd.recv(100), b"STOPPING=1"))
+    assert heard[heard.index(b"READY=1") + 1] == b"WATCHDOG=1"
