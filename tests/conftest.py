@@ -12,6 +12,12 @@ from tests.support.site import Site
 _names = (f"test{number}" for number in itertools.count())
 
 
+def pytest_itemcollected(item):
+    chosen = getattr(item, "callspec", None) and item.callspec.params.get("sites")
+    if chosen == "real" or "program" in item.fixturenames:
+        item.add_marker(pytest.mark.real_server)
+
+
 @pytest.fixture(scope="session")
 def program():
     if not PROGRAM:

@@ -1,6 +1,7 @@
 """What reading messages and reading feedback have in common: recovery, claiming and upkeep."""
 
 import logging
+import math
 import threading
 import time
 from abc import ABC, abstractmethod
@@ -26,7 +27,7 @@ _READ_BYTES = 2 << 20
 _UPKEEP_EVERY = 2.0
 
 
-@dataclass(frozen=True)
+@dataclass
 class Shared:
     """What the lanes of one worker share."""
 
@@ -36,6 +37,8 @@ class Shared:
     consumer: str
     claim_after: float
     stopping: threading.Event
+    backlog_seen_at: float = -math.inf
+    """When a read of messages last came back full."""
 
 
 class Lane(ABC):

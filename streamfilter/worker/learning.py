@@ -15,6 +15,10 @@ from streamfilter.worker.lane import Lane, Shared
 
 _RETRY_WAITING_AFTER = 1.0
 
+# Each write to the model stalls scoring for a moment, however little it holds. So while messages
+# are backed up, labels gather for this long between writes.
+_GATHER = 0.1
+
 
 class LearningLane(Lane):
     def __init__(self, shared: Shared) -> None:
@@ -29,8 +33,11 @@ class LearningLane(Lane):
             self._reader.waiting, self._retry_at = False, time.monotonic() + _RETRY_WAITING_AFTER
             self.recover()
         if entries := self.group.read(self.count, wait):
+            trickle = len(entries) < self.count
             self.fit_reads(len(entries), sum(map(size_of, entries)))
             self._answer(entries, set())
+            if wait and trickle and time.monotonic() < self.shared.backlog_seen_at + _GATHER:
+                self.shared.stopping.wait(_GATHER)
         return len(entries)
 
     def _answer(self, entries: Sequence[Entry], crashed: set[bytes]) -> None:

@@ -48,6 +48,8 @@ class ScoringLane(Lane):
             if not entries:
                 return 0
             batches = list(decode(replica.head.settings, entries))
+            if len(entries) >= self.count:
+                self.shared.backlog_seen_at = time.monotonic()
             busy = len(entries) >= min(self.count, _WORTH_READING_AHEAD)
             self.fit_reads(len(entries), sum(batch.size for batch in batches))
             if ahead and busy and not self.has_chores:

@@ -13,7 +13,7 @@ from streamfilter.cli import main
 from streamfilter.cli.demo import SAMPLE
 from tests.support.servers import connect, eventually
 
-SPAM = "Claim your free prize now, call 09061701461"
+SPAM = "WINNER! Claim your free $500 prize now, call 09061701461"
 HAM = "Are we still on for lunch tomorrow?"
 
 

@@ -1,0 +1,32 @@
+"""Every speed figure, as one table: python -m benchmarks.speed [PART...]
+
+It needs Linux, redis-server, STREAMFILTER_CORPORA and an otherwise idle machine.
+"""
+
+import sys
+
+from benchmarks.speed import latency, learning, library, scaling, size, streams
+from benchmarks.speed.rig import row
+
+PARTS = {
+    "sms": streams.sms,
+    "text": streams.other_text,
+    "models": streams.other_models,
+    "classifier": library.classifier,
+    "client": library.client,
+    "feedback": learning.feedback,
+    "both": learning.both,
+    "latency": latency.ask,
+    "start": latency.start,
+    "workers": scaling.workers,
+    "partitions": scaling.partitions,
+    "length": size.length,
+    "million": size.examples,
+}
+
+if not PARTS.keys() >= set(sys.argv[1:]):
+    sys.exit(f"The parts are: {' '.join(PARTS)}")
+row("Work", "streamfilter", "Against", "Its figure", "Ratio")
+row("---", "--:", "---", "--:", "--:")
+for part in sys.argv[1:] or PARTS:
+    PARTS[part]()

@@ -1,0 +1,57 @@
+"""`Classifier` and `Client`."""
+
+from functools import partial
+
+from benchmarks.speed import workloads
+from benchmarks.speed.rig import Rig, medians, row, seconds
+from benchmarks.speed.workloads import Workload
+from streamfilter import Classifier
+
+
+def _classify(workload: Workload, count: int, *, singly: bool = False) -> None:
+    from benchmarks.speed.peer import fit
+
+    texts, labels = [f["text"] for f, _ in workload.examples], [y for _, y in workload.examples]
+    vectorizer, theirs = fit(texts, labels)
+    ours = Classifier(labels=sorted(set(labels)), **workload.settings)  # type: ignore[arg-type]
+    ours.learn_many(texts, labels)
+    messages = workload.texts(count)
+    ours.classify_many(messages[:2])
+
+    def peer(batch: list[str]) -> object:
+        return theirs.predict_proba(vectorizer.transform(batch))
+
+    if singly:
+        work = f"`Classifier.classify`, one {workload.name}"
+        calls = lambda: list(map(ours.classify, messages)), lambda: [peer([m]) for m in messages]
+    else:
+        work = f"`Classifier.classify_many`, {workload.name}"
+        calls = lambda: ours.classify_many(messages), lambda: peer(messages)
+    our, their = (1e6 * t / count for t in medians(*(partial(seconds, c) for c in calls), rounds=7))
+    row(work, f"{our:.2f} µs", "scikit-learn", f"{their:.1f} µs", f"{their / our:.1f}")
+
+
+def classifier() -> None:
+    _classify(workloads.sms(), 20_000)
+    _classify(workloads.mail(), 2000)
+    _classify(workloads.non_latin(), 10_000)
+    _classify(workloads.textbook(), 20_000)
+    _classify(workloads.hundred_labels(), 20_000)
+    _classify(workloads.sms(), 1000, singly=True)
+
+
+def client() -> None:
+    texts = workloads.sms().texts(100_000)
+    with Rig() as rig:
+
+        def pipelined() -> None:
+            for start in range(0, len(texts), 1000):
+                with rig.redis.pipeline(transaction=False) as pipeline:
+                    for text in texts[start : start + 1000]:
+                        pipeline.xadd("{streamfilter}:messages", {"text": text})
+                    pipeline.execute()
+
+        calls = partial(rig.client.send_many, texts), pipelined
+        ours, theirs = (len(texts) / t for t in medians(*(partial(seconds, c) for c in calls)))
+    against = "a redis-py pipeline of XADD"
+    row("`Client.send_many`", f"{ours:,.0f}/s", against, f"{theirs:,.0f}/s", f"{ours / theirs:.1f}")

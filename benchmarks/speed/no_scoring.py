@@ -1,0 +1,20 @@
+"""The real worker with tokenizing and scoring taken out: the limit that Redis sets."""
+
+import numpy as np
+
+from streamfilter.cli import main
+from streamfilter.model import Judgements
+from streamfilter.store.messages import Batch
+from streamfilter.worker.scoring import ScoringLane
+
+_PROBABILITIES = np.random.default_rng(1).uniform(0.9, 1, 10_000)
+
+
+def _judge(lane: ScoringLane, batch: Batch) -> Judgements:
+    zeros = np.zeros(len(batch.entries), np.int64)
+    return Judgements(np.empty(0), _PROBABILITIES[: len(zeros)], zeros, zeros)
+
+
+if __name__ == "__main__":
+    ScoringLane._judge = _judge  # type: ignore[method-assign, assignment]
+    main(["worker"])
