@@ -14,6 +14,9 @@ TEXT_FAMILIES = 16
 
 MAX_COUNT = 2**32 - 1
 
+# Features looked up together: few enough that their cache lines last until the next probe.
+_BLOCK = 512
+
 
 @inline
 def family_of(feature: np.uint64) -> int:
@@ -21,10 +24,16 @@ def family_of(feature: np.uint64) -> int:
 
 
 @inline
+def _home(feature: np.uint64, seed: np.uint64) -> np.uint64:
+    """Where probing starts, before it is cut to the number of slots."""
+    return (feature * seed) >> np.uint64(32)
+
+
+@inline
 def _slot_of(feature: np.uint64, slots: Rows, features: Hashes, seed: np.uint64) -> np.uint64:
     """The slot that holds the feature's row, or the empty one that would."""
     mask = np.uint64(len(slots) - 1)
-    slot = ((feature * seed) >> np.uint64(32)) & mask
+    slot = _home(feature, seed) & mask
     while slots[slot] and features[np.uint32(slots[slot])] != feature:
         slot = (slot + np.uint64(1)) & mask
     return slot
@@ -32,9 +41,26 @@ def _slot_of(feature: np.uint64, slots: Rows, features: Hashes, seed: np.uint64)
 
 @kernel
 def _find(wanted: Hashes, slots: Rows, features: Hashes, seed: np.uint64) -> Rows:
+    """Probe once for every feature of a block, then again for those that met another feature.
+
+    No branch depends on a load, so the processor waits for many cache misses at once.
+    """
     rows = np.empty(len(wanted), np.int32)
-    for i in range(len(wanted)):
-        rows[i] = slots[_slot_of(wanted[i], slots, features, seed)]
+    pending = np.empty(min(len(wanted), _BLOCK), np.uint64)
+    mask = np.uint64(len(slots) - 1)
+    for start in range(0, len(wanted), _BLOCK):
+        left, probe = min(_BLOCK, len(wanted) - start), np.uint64(0)
+        for place in range(left):
+            pending[place] = start + place
+        while left:
+            for place in range(left):
+                i = pending[place]
+                rows[i] = slots[(_home(wanted[i], seed) + probe) & mask]
+            missed = np.uint64(0)
+            for place in range(left):
+                i = pending[missed] = pending[place]
+                missed += np.uint64((rows[i] != 0) & (features[np.uint32(rows[i])] != wanted[i]))
+            left, probe = int(np.int64(missed)), probe + np.uint64(1)
     return rows
 
 
@@ -127,6 +153,11 @@ class CountTable:
         draft.totals = self.totals.copy()
         draft.vocabulary = self.vocabulary.copy()
         return draft
+
+    def text_totals(self) -> Integers:
+        """The sum of the counts of text features, by label."""
+        totals: Integers = self.totals[:TEXT_FAMILIES].sum(axis=0)
+        return totals
 
     def find(self, features: Hashes) -> Rows:
         return _find(features, self._slots, self.features, self._seed)

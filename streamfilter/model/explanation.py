@@ -38,7 +38,7 @@ def explain(model: Model, fields: Mapping[str, bytes], revision: int) -> Explana
     [verdict] = verdicts_for(model, message, revision)
     if not model.fit.trained:
         return Explanation(verdict, None, 0.0, [])
-    scores = model.scores(message)[0][0] + model.fit.prior
+    scores = model.scores(message)[0][0] + model.priors(message)[0]
     guess, rival = np.argsort(-scores, kind="stable")[:2]
     score = float(scores[guess] - scores[rival])
     weights: dict[tuple[str, str], float] = defaultdict(float)

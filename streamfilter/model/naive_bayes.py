@@ -50,18 +50,21 @@ class Fit(NamedTuple):
     numeric: gaussian.Gaussian
     prior: Floats
     """Minus infinity for a label with no examples."""
+    plain_prior: Floats
+    """From the numbers of examples alone, for a message that has no text."""
     trained: bool
 
 
 @kernel
 def _decide(
-    scores: Floats, prior: Floats, seen: Flags, thresholds: Floats, trained: bool
+    scores: Floats, priors: Floats, seen: Flags, thresholds: Floats, trained: bool
 ) -> tuple[Floats, Integers, Integers]:
     """Turn the scores into probabilities, in place, and choose."""
     probability = np.empty(len(scores))
     guess = np.zeros(len(scores), np.int64)
     reason = np.empty(len(scores), np.int64)
     for message in range(len(scores)):
+        prior = priors[min(message, len(priors) - 1)]
         best, total = -math.inf, 0.0
         for label in range(len(prior)):
             scores[message, label] += prior[label]
@@ -102,22 +105,30 @@ class Model:
     @property
     def examples(self) -> Integers:
         """How many examples each label has."""
-        return np.array([self.totals.get(f"examples:{name}", 0) for name in self.settings.labels])
+        return self._by_label("examples")
+
+    def _by_label(self, total: str) -> Integers:
+        return np.array([self.totals.get(f"{total}:{name}", 0) for name in self.settings.labels])
 
     @property
     def fit(self) -> Fit:
         if self._fit is None:
             settings, examples = self.settings, self.examples
             learned = examples > 0
-            event_model = Textbook if self._textbook else LengthAware
-            text = event_model(self.table, examples, settings.smoothing)
+            text = (
+                Textbook(self.table, examples, settings.smoothing)
+                if self._textbook
+                else LengthAware(self.table, examples, self._by_label("weight"), settings.smoothing)
+            )
             has_text = self.table.vocabulary[:TEXT_FAMILIES].any()
-            prior = text.prior if has_text else np.log(np.maximum(examples, 1))
+            barred = np.where(learned | ~learned.any(), 0, -np.inf)
+            plain_prior = np.log(np.maximum(examples, 1)) + barred
             self._fit = Fit(
                 examples,
                 text,
                 gaussian.Gaussian(self.totals, len(settings.numeric), settings.labels, learned),
-                np.where(learned, prior, -np.inf) if learned.any() else prior,
+                text.prior + barred if has_text else plain_prior,
+                plain_prior,
                 bool(np.count_nonzero(learned) >= 2),
             )
         return self._fit
@@ -134,10 +145,17 @@ class Model:
             categorical.add_scores(self.table, messages.categories, smoothing, scores, seen)
         return scores, seen
 
-    def judge(self, messages: Encoded) -> Judgements:
+    def priors(self, messages: Encoded) -> Floats:
+        """By message and label, or one row for all the messages."""
         fit = self.fit
+        if not len(messages.numbers) and not len(messages.categories):
+            return fit.prior.reshape(1, -1)
+        return np.where(np.diff(messages.offsets)[:, None] > 0, fit.prior, fit.plain_prior)
+
+    def judge(self, messages: Encoded) -> Judgements:
         scores, seen = self.scores(messages)
-        return Judgements(scores, *_decide(scores, fit.prior, seen, self._thresholds, fit.trained))
+        choice = _decide(scores, self.priors(messages), seen, self._thresholds, self.fit.trained)
+        return Judgements(scores, *choice)
 
     def learn(self, examples: Encoded, labels: Integers) -> Integers:
         """Count new examples, one after another. Returns the weight that each was given."""
@@ -149,18 +167,15 @@ class Model:
             given = np.ones(len(labels), np.int64)
             self.count(examples, labels, given)
             return given
-        names = [f"state:{name}" for name in weights.STATE]
-        state = np.array([self.totals.get(name, 0) for name in names], np.int64)
         given = weights.learn(
             self.table,
             examples.hashes,
             examples.offsets,
             labels,
             self.examples,
-            state,
+            self._by_label("weight"),
             self.settings.smoothing,
         )
-        self.totals.update(zip(names, state.tolist(), strict=True))
         self._count_beside_text(examples, labels, given, 1)
         return given
 

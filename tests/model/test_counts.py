@@ -51,3 +51,12 @@ def test_forgotten_rows_are_given_back():
     table.tidy()
     assert listed(table) == {(1, 1): 1}
     assert len(table.counts) < 1000
+
+
+def test_find_agrees_with_insert_across_blocks_and_collisions():
+    features = np.random.default_rng(0).integers(1, 1 << 60, 20_000, np.uint64)
+    table = CountTable(2)
+    rows = table.insert(features[::2])
+    found = table.find(features)
+    assert found[::2].tolist() == rows.tolist()
+    assert not found[1::2].any()
