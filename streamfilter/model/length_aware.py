@@ -51,7 +51,10 @@ FLOOR_POWER = 0.13
 # The prior is weight ** PRIOR_POWER / examples. It too favours the label that is being missed,
 # and so undoes the drift when reports are all of one kind.
 PRIOR_POWER = 0.79
-# Both start from this many examples of full weight, so that the first few do not swing them.
+# A label with fewer examples than the second largest has its prior scaled by this power of the
+# ratio. Otherwise the rarest of many labels would take every message that says little.
+RARITY_POWER = 0.25
+# These start from this many examples of full weight, so that the first few do not swing them.
 IMAGINED_EXAMPLES = 2
 
 # Features are far from independent, so their sum is divided by what grows with the message's size,
@@ -66,6 +69,9 @@ STRONG_SIZE = 0.5
 SIZE_POWER = 1 / 6
 # The factor that makes the probabilities come true as often as they say.
 TEMPERATURE = 0.355
+# With more labels a feature's spread overstates what it says of any two, and there are more rivals
+# to share the doubt. The temperature is divided by this power of a third of the labels in use.
+LABELS_POWER = 0.55
 
 # Features are scored in blocks of a fixed size, so that each loop is a few vector instructions.
 _BLOCK = 32
@@ -93,6 +99,9 @@ class Rates(NamedTuple):
 
     scale: Singles
     floor: Singles
+    allowance: Singles
+    """Added to a log rate before it can count as the lowest. A label smaller than the second
+    largest lacks most features for want of examples, which must not widen their spread."""
     prior: Floats
 
 
@@ -108,7 +117,8 @@ class Block(NamedTuple):
 
 
 def new_rates(labels: int) -> Rates:
-    return Rates(np.empty(labels, np.float32), np.empty(labels, np.float32), np.empty(labels))
+    scale, floor, allowance = np.empty((3, labels), np.float32)
+    return Rates(scale, floor, allowance, np.empty(labels))
 
 
 @kernel
@@ -117,28 +127,38 @@ def new_block(labels: int) -> Block:
     return Block(room[3:], room[0], room[1], room[2])
 
 
+@finite_inline
+def _second_largest(values: Integers) -> int:
+    largest = second = 0
+    for value in values:
+        second = max(second, min(largest, value))
+        largest = max(largest, value)
+    return second
+
+
 @finite_kernel
 def estimate(
     totals: Integers, weights: Integers, examples: Integers, smoothing: float, rates: Rates
 ) -> None:
     """Fill in the rates from each label's sum of counts, sum of weights and number of examples.
 
-    Every label gets the smoothing of the second largest. Were it each label's own, a feature
-    that a thin label has not met yet would count heavily for or against it. Were it the
-    smallest's, one new label would blur all the others.
+    Every label's floor comes from the second largest total. Were it each label's own, a feature
+    that a thin label has not met yet would count heavily for it. Were it the smallest, one new
+    label would blur all the others.
     """
-    largest = second = 0
-    for total in totals:
-        second = max(second, min(largest, total))
-        largest = max(largest, total)
+    second = _second_largest(totals)
     floor = smoothing * FULL_WEIGHT / (second + FULL_WEIGHT)
+    log_second = quick_log(np.float32(_second_largest(examples) + IMAGINED_EXAMPLES))
     for label in range(len(totals)):
         log_weight = quick_log(np.float32(weights[label] / FULL_WEIGHT + IMAGINED_EXAMPLES))
         log_examples = quick_log(np.float32(examples[label] + IMAGINED_EXAMPLES))
         surprise = log_weight - log_examples
         rates.scale[label] = 1 / (totals[label] + FULL_WEIGHT)
+        thinness = (second + FULL_WEIGHT) / (min(second, totals[label]) + FULL_WEIGHT)
+        rates.allowance[label] = quick_log(np.float32(thinness))
         rates.floor[label] = floor * math.exp(FLOOR_POWER * surprise) if examples[label] else 0
-        rates.prior[label] = PRIOR_POWER * log_weight - log_examples
+        rarity = max(log_second - log_examples, _ZERO)
+        rates.prior[label] = PRIOR_POWER * log_weight - log_examples - RARITY_POWER * rarity
 
 
 @finite_inline
@@ -167,12 +187,13 @@ def _take_logs(rates: Rates, block: Block) -> None:
     block.highest[:], block.lowest[:] = -_FAR, _FAR
     for label in range(len(rates.floor)):
         cells, scale, floor = block.cells[label], rates.scale[label], rates.floor[label]
+        allowance = rates.allowance[label]
         if floor:
             for i in range(_BLOCK):
                 # Columns past the last feature hold old logarithms, hence the `abs`.
                 log_rate = cells[i] = quick_log(abs(cells[i]) * scale + floor)
                 block.highest[i] = max(block.highest[i], log_rate)
-                block.lowest[i] = min(block.lowest[i], log_rate)
+                block.lowest[i] = min(block.lowest[i], log_rate + allowance)
 
 
 @finite_inline
@@ -194,9 +215,13 @@ def _add_block(rates: Rates, block: Block, sums: Floats) -> float:
 
 
 @finite_inline
-def _divisor(size: float, squares: float) -> float:
-    length = math.exp(SIZE_POWER * quick_log(np.float32(1 + size)))
-    return TEMPERATURE * math.sqrt(1 + size + STRONG_SIZE * squares) * length
+def _divisor(size: float, squares: float, rates: Rates) -> float:
+    labels = 0
+    for floor in rates.floor:
+        labels += floor > 0
+    power = SIZE_POWER * quick_log(np.float32(1 + size))
+    power -= LABELS_POWER * quick_log(np.float32(max(labels / 3, 1)))
+    return TEMPERATURE * math.sqrt(1 + size + STRONG_SIZE * squares) * math.exp(power)
 
 
 @finite_kernel
@@ -217,7 +242,7 @@ def score_message(
             found, more = _gather(hashes[part], rows[part], counts, len(scores), block)
         seen, size = seen | found, size + more
         squares += _add_block(rates, block, scores)
-    divisor = _divisor(size, squares)
+    divisor = _divisor(size, squares, rates)
     for label in range(len(scores)):
         scores[label] /= divisor
     return seen, size, squares
@@ -245,9 +270,9 @@ def _split(hashes: Hashes, rows: Rows, counts: Counts, rates: Rates) -> Floats:
     block = new_block(counts.shape[1])
     for i in range(len(hashes)):
         alone = score_message(hashes[i : i + 1], rows[i : i + 1], counts, rates, block, parts[i])
-        parts[i] *= _divisor(alone[1], alone[2])
+        parts[i] *= _divisor(alone[1], alone[2], rates)
     whole = score_message(hashes, rows, counts, rates, block, np.empty(counts.shape[1]))
-    return parts / _divisor(whole[1], whole[2])
+    return parts / _divisor(whole[1], whole[2], rates)
 
 
 class LengthAware:

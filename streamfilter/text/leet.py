@@ -23,7 +23,7 @@ _NO, _MAYBE, _LIKELY, _SURELY = 0, 1, 2, 3
 _LONGEST_WORD = 16
 # Leetspeak is a habit when at least one word in this many may be written in it.
 _HABIT = 6
-_SHORTEST_BLOB = 20
+_SHORTEST_BLOB = 16
 _L = cell_of(ord("l")) | LEET
 
 

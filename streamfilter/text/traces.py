@@ -30,8 +30,10 @@ DISGUISE_NAMES = (
 )
 _DISGUISE_COUNT = len(DISGUISE_NAMES)
 # Spaced letters that join into something this long are probably several words.
-_RUN_ON_LENGTH = 16
-_SHORTEST_GUESS, _LONGEST_GUESS = 3, 10
+_RUN_ON_LENGTH = 12
+_SHORTEST_GUESS, _LONGEST_GUESS = 3, 12
+# Past this length, so many of the shortest pieces are words by chance that they are left out.
+_LONG_RUN_ON = 24
 MOST_GUESSES = 4000
 
 
@@ -75,13 +77,14 @@ def emit_guessed_words(
                 key = hash_cells(cells, start + 1, end, BASE)
                 count = emit(found, count, Family.WORD.value, key, start + 1, end)
             continue
+        shortest = _SHORTEST_GUESS + (end - start > _LONG_RUN_ON)
         for first in range(start, end):
             if count >= limit:
                 return count
             key = np.uint64(0)
             for last in range(first, min(first + _LONGEST_GUESS, end)):
                 key = extend(key, cells[last] & BASE)
-                if last + 1 - first >= _SHORTEST_GUESS:
+                if last + 1 - first >= shortest:
                     count = emit(found, count, Family.WORD.value, key, first, last + 1)
     return count
 

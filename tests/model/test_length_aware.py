@@ -30,12 +30,15 @@ def reference(model, hashes, smoothing):
     known = counts.any(axis=1)
     families = hashes >> np.uint64(FAMILY_SHIFT)
     log_rates = np.log(la.CREDIT[families, None] * counts / totals + floor)
-    log_rates -= log_rates.min(axis=1, keepdims=True)
+    allowance = np.log(np.maximum(np.sort(totals)[-2] / totals, 1))
+    log_rates -= (log_rates + allowance).min(axis=1, keepdims=True)
     parts = (known * la.IMPORTANCE[families] * log_rates.max(axis=1) ** 0.75)[:, None] * log_rates
     size = 1 + la.SIZE[known.astype(int), families].sum()
     strong = la.STRONG_SIZE * np.sum(parts.max(axis=1) ** 2)
     divisor = la.TEMPERATURE * (size + strong) ** 0.5 * size**la.SIZE_POWER
-    return parts / divisor, np.log(weights**la.PRIOR_POWER / examples)
+    divisor /= max(learned.sum() / 3, 1) ** la.LABELS_POWER
+    rarity = np.minimum(examples / np.sort(examples)[-2], 1) ** la.RARITY_POWER
+    return parts / divisor, np.log(rarity * weights**la.PRIOR_POWER / examples)
 
 
 @pytest.mark.parametrize("smoothing", [None, 1e-10, 1e3])

@@ -1,16 +1,11 @@
 """Disguises come off, leave a feature behind, and ordinary text is left alone. Model-written."""
 
-import json
-import os
 import random
-import re
-import string
 import unicodedata
-from pathlib import Path
 
-import numpy as np
 import pytest
 
+from benchmarks.disguises import DISGUISES, INVISIBLES, STYLES, styled
 from streamfilter.text import FAMILY_SHIFT, Family, describe, locate, tokenize
 
 SPAM = "claim your free prize now"
@@ -35,86 +30,10 @@ def assert_undone(disguised, plain, *names):
     assert kept == features(plain)
 
 
-def styled(name):
-    """Letters by their Unicode name, where there is one."""
-    table = {}
-    for letter in string.ascii_uppercase:
-        try:
-            table[ord(letter)] = table[ord(letter.lower())] = unicodedata.lookup(name % letter)
-        except KeyError:
-            continue
-    return lambda text, rng=None: text.translate(table)
-
-
-def swapped(plain, fake, share=1.0):
-    table = dict(zip(plain, fake, strict=True))
-    return lambda text, rng: "".join(table.get(c, c) if rng.random() < share else c for c in text)
-
-
-def each_word(change):
-    return lambda text, rng: re.sub(r"[^\W\d_]+", lambda word: change(word[0], rng), text)
-
-
-def between(separators):
-    return each_word(lambda w, rng: "".join(c + rng.choice(separators) for c in w[:-1]) + w[-1])
-
-
-def marked(marks, most):
-    return each_word(
-        lambda w, rng: "".join(c + "".join(rng.choices(marks, k=rng.randint(1, most))) for c in w)
-    )
-
-
-STYLES = [
-    "MATHEMATICAL BOLD SMALL %s",
-    "MATHEMATICAL BOLD FRAKTUR CAPITAL %s",
-    "MATHEMATICAL DOUBLE-STRUCK SMALL %s",
-    "FULLWIDTH LATIN SMALL LETTER %s",
-    "CIRCLED LATIN SMALL LETTER %s",
-    "PARENTHESIZED LATIN SMALL LETTER %s",
-    "SQUARED LATIN CAPITAL LETTER %s",
-    "NEGATIVE SQUARED LATIN CAPITAL LETTER %s",
-    "NEGATIVE CIRCLED LATIN CAPITAL LETTER %s",
-    "LATIN LETTER SMALL CAPITAL %s",
-    "MODIFIER LETTER SMALL %s",
-    "REGIONAL INDICATOR SYMBOL LETTER %s",
-]
-INVISIBLES = "\u200b\u2062\u00ad\ufeff\u034f\ufe0f\u3164\u200d\u2066\u202e\U000e0041\U000e0100\0"
-LATIN, CYRILLIC = "aceopxyABCEHKMOPTX", "асеорхуАВСЕНКМОРТХ"
-DISGUISES = {
-    **{name % "A": styled(name) for name in STYLES},
-    "invisible": between(INVISIBLES),
-    "zalgo": marked([chr(point) for point in range(0x300, 0x370)], 5),
-    "struck through": marked("\u0336", 1),
-    "accents": swapped("aeiouycnsl", "áëîøùýçñšł", 0.6),
-    "Cyrillic": swapped(LATIN + "isj", CYRILLIC + "іѕј"),
-    "some Cyrillic": swapped(LATIN, CYRILLIC, 0.4),
-    "Latin": swapped(CYRILLIC, LATIN),
-    "Greek": swapped("aoipvuktABEHIKMNOPTXYZ", "αοιρνυκτΑΒΕΗΙΚΜΝΟΡΤΧΥΖ"),
-    "Armenian": swapped("ohnugq", "օհոսցզ"),
-    "Lisu": lambda text, rng: swapped("ABCDEFGHIJKLMNOPRSTUVWXYZ", "ꓮꓐꓚꓓꓰꓝꓖꓧꓲꓙꓗꓡꓟꓠꓳꓑꓣꓢꓔꓴꓦꓪꓫꓬꓜ")(
-        text.upper(), rng
-    ),
-    "fancy": swapped("abehikmnoprtuwxy", "αвєнιкмησρятυωχу"),
-    "dots": between("."),
-    "mixed separators": between([".", "-", "*", "_", "🔥", "~~"]),
-    "wide gaps": lambda text, rng: " ".join(text),
-    "even gaps": between(" "),
-    "some words spaced": each_word(lambda w, rng: " ".join(w) if len(w) > 4 else w),
-    "spaced dashes": between([" - "]),
-    "syllables": each_word(lambda w, rng: "-".join(re.findall("..?", w))),
-    "leetspeak": swapped("aeios", "43105"),
-    "some leetspeak": swapped("aeios", "@310$", 0.5),
-    "tags": between(["<b></b>", "<!-- x -->", "</span>"]),
-    "entities": lambda text, rng: "".join(f"&#{ord(c)};" for c in text),
-    "reversed": lambda text, rng: f"\u202e{text[::-1]}\u202c",
-}
-
-
 @pytest.mark.parametrize("name", STYLES)
 def test_styled_alphabets(name):
     plain = SPAM.upper() if "FRAKTUR CAPITAL" in name else SPAM
-    assert_undone(styled(name)(SPAM), plain, "styled letters")
+    assert_undone(styled(name)(SPAM, None), plain, "styled letters")
 
 
 @pytest.mark.parametrize("invisible", INVISIBLES)
@@ -213,36 +132,3 @@ def test_ordinary_text_raises_no_suspicion(text):
 @pytest.mark.parametrize(("foreign", "latin"), [("сор", "cop"), ("ΚΑΙ", "KAI"), ("🇺🇸", "us")])
 def test_chance_likeness_is_not_a_disguise(foreign, latin):
     assert not features(foreign) & words(latin)
-
-
-def caught(training, texts):
-    """Which texts a plain naive Bayes, trained on some rows, calls spam."""
-    hashes, offsets = tokenize([row["text"].encode() for row in training])
-    is_spam = np.array([row["label"] == "spam" for row in training])
-    known, index = np.unique(hashes, return_inverse=True)
-    in_spam = np.repeat(is_spam, np.diff(offsets))
-    spam, ham = (np.bincount(index, side) + 0.1 for side in (in_spam, ~in_spam))
-    weights = np.log(spam / spam.sum()) - np.log(ham / ham.sum())
-
-    hashes, offsets = tokenize([text.encode() for text in texts])
-    at = np.minimum(known.searchsorted(hashes), len(known) - 1)
-    sums = np.r_[0, np.cumsum(weights[at] * (known[at] == hashes))]
-    return np.diff(sums[offsets]) + np.log(is_spam.sum() / (~is_spam).sum()) > 0
-
-
-@pytest.mark.parametrize("corpus", ["sms", "youtube", "telegram_ru"])
-def test_disguised_spam_is_caught_by_a_model_of_plain_text(corpus):
-    if "STREAMFILTER_CORPORA" not in os.environ:
-        pytest.skip("STREAMFILTER_CORPORA is not set")
-    path = Path(os.environ["STREAMFILTER_CORPORA"], "text", f"{corpus}.jsonl")
-    rows = [json.loads(line) for line in path.read_bytes().splitlines()]
-    training = [row for row in rows if row["fold"] > 1]
-    spam = [row["text"] for row in rows if row["fold"] <= 1 and row["label"] == "spam"]
-    plain = caught(training, spam).sum()
-    rng = random.Random(0)
-    shares = {
-        name: round(float(caught(training, [change(t, rng) for t in spam]).sum() / plain), 3)
-        for name, change in DISGUISES.items()
-    }
-    print(corpus, shares)
-    assert {name: share for name, share in shares.items() if share < 0.95} == {}

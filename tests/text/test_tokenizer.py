@@ -76,7 +76,7 @@ def test_words_equals_a_regular_expression(text):
 @seeded
 @given(st.lists(st.from_regex(r"[a-cD]{2,7}|[0-2]{1,3}|[?,]", fullmatch=True), max_size=12))
 def test_plain_features_equal_the_reference(parts):
-    parts = [re.sub(r"([a-cD])\1+", r"\1", part) for part in parts]  # Not stretched.
+    parts = [re.sub(r"([a-cD])\1+", r"\1\1", part) for part in parts]  # Not stretched.
     text = " ".join(parts)
     tokens = text.lower().split()
     shapes = [len(token) if token.isdigit() else token for token in tokens]
