@@ -86,9 +86,11 @@ class Backup:
         if header.get("format") != _KIND or not isinstance(header.get("settings"), dict):
             raise InputError(
                 f"{name} is not a streamfilter export as it was written; "
-                "for labelled messages use train"
+                "unpack it if it is compressed, and for labelled messages use train"
             )
-        if header.get("version") != VERSION:
+        if not isinstance(header.get("version"), int):
+            raise self._error("the file was changed after it was exported")
+        if header["version"] != VERSION:
             raise FormatError(
                 f"{name} has export format {header.get('version')!r} and this streamfilter "
                 f"reads format {VERSION}; upgrade streamfilter"

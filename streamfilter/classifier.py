@@ -3,14 +3,15 @@
 import heapq
 import os
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from streamfilter import backup
 from streamfilter.batches import batches, example_size
-from streamfilter.content import Message, content_of, digest, fields_of
+from streamfilter.content import Id, Message, content_of, digest, fields_of, several
 from streamfilter.errors import InputError, SettingsError
 from streamfilter.model import Model
 from streamfilter.model.explanation import Explanation, explain
@@ -18,6 +19,10 @@ from streamfilter.model.ledger import Ledger, count, with_features
 from streamfilter.model.verdicts import checked, classify
 from streamfilter.records import IMPORTED, Example, Outcome, Stamp, Verdict, as_bytes
 from streamfilter.settings import Settings
+
+
+def _given(id: Id | None) -> bytes:
+    return b"" if id is None else as_bytes(id)
 
 
 class Classifier:
@@ -29,7 +34,7 @@ class Classifier:
     """
 
     def __init__(self, *, vocabulary: int | None = None, **settings: Any) -> None:
-        if vocabulary is not None and vocabulary < 1:
+        if vocabulary is not None and not (isinstance(vocabulary, Integral) and vocabulary > 0):
             raise SettingsError(f"vocabulary: {vocabulary!r} is not a whole number above 0")
         self.settings = Settings.of(settings)
         self._vocabulary = vocabulary
@@ -59,23 +64,26 @@ class Classifier:
         return dict(zip(self.settings.labels, self._ledger.model.examples.tolist(), strict=True))
 
     def learn(
-        self, message: Message, label: str, *, id: str | bytes | None = None, **fields: object
+        self, message: Message, label: str, *, id: Id | None = None, **fields: object
     ) -> Outcome:
         """Learn an example, known by `id` or else by its content. It replaces one so known."""
         return self._teach([self._lesson(message, label, id, fields)])[0]
 
     def learn_many(self, messages: Iterable[Message], labels: Iterable[str]) -> list[Outcome]:
         """Learn examples in order. If one is bad, none is learned."""
-        pairs = zip(messages, labels, strict=True)
+        given, named = several(messages), list(labels)
+        if len(given) != len(named):
+            raise InputError(f"there are {len(given):,} messages but {len(named):,} labels")
+        pairs = zip(given, named, strict=True)
         return self._teach([self._lesson(message, label, None, {}) for message, label in pairs])
 
     def forget(
-        self, text: Message | None = None, *, id: str | bytes | None = None, **fields: object
+        self, text: Message | None = None, *, id: Id | None = None, **fields: object
     ) -> Outcome:
         """Take an example out of the counts, exactly."""
-        if not id and text is None and not fields:
+        if id is None and text is None and not fields:
             raise InputError("say which example to forget, by its id or its content")
-        identity = as_bytes(id) if id else digest(self._content(text, fields))
+        identity = _given(id) or digest(self._content(text, fields))
         [outcome] = self._teach([Example(identity, "", stamp=IMPORTED)])
         del self._ledger.examples[identity]  # Nothing comes late here, so no tombstone is needed.
         return outcome
@@ -86,9 +94,7 @@ class Classifier:
         return classify(self._model, [{} if message is None else message], self._ledger.changes)[0]
 
     def classify_many(self, messages: Iterable[Message]) -> list[Verdict]:
-        if isinstance(messages, str | bytes | Mapping):
-            raise InputError("classify_many takes a list of messages; for one, use classify")
-        return classify(self._model, list(messages), self._ledger.changes)
+        return classify(self._model, several(messages), self._ledger.changes)
 
     def explain(self, message: Message | None = None, /, **fields: object) -> Explanation:
         """The verdict, and the words and fields that led to it."""
@@ -110,12 +116,12 @@ class Classifier:
         return content_of(self.settings, given)
 
     def _lesson(
-        self, message: Message, label: str, id: str | bytes | None, fields: dict[str, object]
+        self, message: Message, label: str, id: Id | None, fields: dict[str, object]
     ) -> Example:
         name = self.settings.labels[self.settings.label_index(str(label))]
         content = self._content(message, fields)
         self._clock = max(self._clock[0], time.time_ns() // 10**6), self._clock[1] + 1
-        identity = as_bytes(id) if id else digest(content)
+        identity = _given(id) or digest(content)
         return Example(identity, name, content, time=self._clock, stamp=IMPORTED)
 
     def _teach(self, lessons: list[Example]) -> list[Outcome]:

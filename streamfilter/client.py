@@ -2,13 +2,14 @@
 
 import math
 import os
+import re
 import socket
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from typing import Self
 
 from streamfilter.batches import batches
-from streamfilter.content import Message, fields_of
+from streamfilter.content import Id, Message, fields_of, several
 from streamfilter.errors import InputError, NoAnswerError, RejectedError, UnavailableError
 from streamfilter.records import DeadLetter, Receipt, Verdict, as_bytes, parse_stamp
 from streamfilter.settings import Settings
@@ -16,12 +17,12 @@ from streamfilter.store import dead, results
 from streamfilter.store.filter import Filter
 from streamfilter.store.group import Entry, Group
 from streamfilter.store.keys import DEFAULT_NAME, Partition
+from streamfilter.store.messages import RETRY_FIELD
 from streamfilter.store.producer import Fields, Producer, flatten
 from streamfilter.store.subscription import Subscription
 from streamfilter.store.urls import DEFAULT_URL
 
-Id = str | bytes | int
-
+_STEERING = ("action", "entry", "source", RETRY_FIELD)
 _NO_WORKER = "see `streamfilter status`, and start a worker if none is running"
 
 
@@ -52,13 +53,11 @@ class Client:
 
     def send_many(self, messages: Iterable[Message]) -> list[str]:
         """Add messages, spread over the partitions, and return their entries in order."""
-        if isinstance(messages, str | bytes | Mapping):
-            raise InputError("send_many takes a list of messages; for one, use send")
         settings = self._producer.settings(fresh=True)
         bare = settings.text[0].encode() if settings.text and not settings.json_field else None
         prepared = [
             (bare, as_bytes(each)) if bare and type(each) is str else _entry(settings, each)
-            for each in messages
+            for each in several(messages)
         ]
         share = min(1000, math.ceil(len(prepared) / settings.partitions))
         sent: list[str] = []
@@ -73,7 +72,7 @@ class Client:
         text: Message | None = None,
         *,
         id: Id | None = None,
-        timeout: float = 5.0,
+        timeout: float | None = 5.0,
         **fields: object,
     ) -> Verdict:
         """Send a message and wait for its verdict. Raises NoAnswerError or RejectedError."""
@@ -120,19 +119,29 @@ class Client:
 
     def _feedback(self, text: Message | None, /, **fields: object) -> str:
         given = {name: value for name, value in fields.items() if value is not None}
-        named = fields_of(self._producer.settings(), text, **given)
+        settings = self._producer.settings()
+        # A message may happen to have fields with these names, which must not steer its feedback.
+        named = {n: v for n, v in fields_of(settings, text).items() if n not in _STEERING}
+        named |= fields_of(settings, None, **given)
         return self._producer.add_feedback([p for pair in named.items() for p in pair]).decode()
 
-    def receipt(self, feedback: str, *, timeout: float = 5.0) -> Receipt:
+    def receipt(self, feedback: str, *, timeout: float | None = 5.0) -> Receipt:
         """Wait for the answer to `label` or `forget`. Later messages are scored with it."""
+        if not re.fullmatch(r"[0-9]{1,19}-[0-9]+", feedback):
+            raise InputError(f"{feedback[:50]!r} is not what label or forget returned")
         wanted = feedback.encode()
-        start = {self._filter.keys.receipts: results.just_before(parse_stamp(wanted)[0])}
+        sent = parse_stamp(wanted)[0]
+        is_dated = 0 < sent <= 1000 * time.time()  # Else its stream's ids are ahead of the clock.
+        start = {self._filter.keys.receipts: results.just_before(sent) if is_dated else b"0-0"}
         for _, (_, flat) in self._follow(start, timeout):
             if flat[1] == wanted:
                 return results.receipt_of(flat)
         raise NoAnswerError(f"no receipt for {feedback} in {timeout:g} s; {_NO_WORKER}")
 
-    def _follow(self, positions: dict[str, bytes], timeout: float) -> Iterator[tuple[str, Entry]]:
+    def _follow(
+        self, positions: dict[str, bytes], timeout: float | None
+    ) -> Iterator[tuple[str, Entry]]:
+        timeout = math.inf if timeout is None else timeout
         tail, deadline = results.Tail(self._filter.server, positions), time.monotonic() + timeout
         yield from tail.read(timeout)
         while (left := deadline - time.monotonic()) > 0:

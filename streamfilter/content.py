@@ -2,8 +2,9 @@
 
 import hashlib
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import chain
+from numbers import Integral, Real
 
 import orjson
 
@@ -17,6 +18,8 @@ MAX_BYTES = 1 << 20
 BARE_TEXT = ""
 """As a field's name, stands for the filter's first text field."""
 
+Id = str | bytes | int
+
 Message = str | bytes | Mapping[str, object]
 """A message's text, or its fields by name."""
 
@@ -27,9 +30,30 @@ def fields_of(settings: Settings, message: Message | None, /, **more: object) ->
         message = {BARE_TEXT: message}
     elif not isinstance(message, Mapping | None):
         raise InputError(f"a message is text or a mapping of fields, not {type(message).__name__}")
-    given = chain((message or {}).items(), more.items())
-    first = settings.text[0] if settings.text else "text"
-    return {name or first: as_bytes(value) for name, value in given if value is not None}
+    fields, first = {}, settings.text[0] if settings.text else "text"
+    for name, value in chain((message or {}).items(), more.items()):
+        if not isinstance(value, str | bytes) and name not in settings.numeric:
+            value = _table_cell(value)
+        if value is not None:
+            fields[str(name) or first] = as_bytes(value)
+    return fields
+
+
+def _table_cell(value: object) -> object:
+    """Data frames spell a missing value NaN or <NA>, and turn a column's integers into floats."""
+    if isinstance(value, Real) and not isinstance(value, Integral):
+        number = float(value)
+        return None if math.isnan(number) else int(number) if number.is_integer() else value
+    return None if type(value).__name__ in ("NAType", "NaTType") else value
+
+
+def several(messages: Iterable[Message]) -> list[Message]:
+    """Refuses what iterates as something other than messages."""
+    if isinstance(messages, str | bytes | Mapping):
+        raise InputError("this takes a list of messages, and was given one")
+    if hasattr(messages, "columns"):
+        raise InputError("give a data frame's rows, as from frame.to_dict('records')")
+    return list(messages)
 
 
 def parse_number(value: bytes) -> float:

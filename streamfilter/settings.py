@@ -26,9 +26,15 @@ def fold_label(label: str) -> str:
     return label.strip().upper().casefold()  # Through capitals, so that Turkish ı matches I.
 
 
+def _name(value: object) -> str:
+    if re.search("[\ud800-\udfff]", name := str(value).strip()):
+        raise ValueError("it is not valid UTF-8; check the terminal's encoding")
+    return name
+
+
 def _names(value: str | Iterable[str]) -> tuple[str, ...]:
     parts = value.split(",") if isinstance(value, str) else value
-    return tuple(dict.fromkeys(part.strip() for part in parts if part.strip()))
+    return tuple(dict.fromkeys(filter(None, map(_name, parts))))
 
 
 def _labels(value: str | Iterable[str]) -> tuple[str, ...]:
@@ -174,14 +180,10 @@ class Settings:
     copy: tuple[str, ...] = _setting(
         (), _names, "streams", "FIELD", "A field to copy from each message to its verdict."
     )
-    messages_stream: str = _setting(
-        "", str.strip, "streams", "KEY", "Read messages from this stream."
-    )
-    verdicts_stream: str = _setting(
-        "", str.strip, "streams", "KEY", "Write verdicts to this stream."
-    )
+    messages_stream: str = _setting("", _name, "streams", "KEY", "Read messages from this stream.")
+    verdicts_stream: str = _setting("", _name, "streams", "KEY", "Write verdicts to this stream.")
     json_field: str = _setting(
-        "", str.strip, "streams", "FIELD", "Each message is a JSON object in this field."
+        "", _name, "streams", "FIELD", "Each message is a JSON object in this field."
     )
 
     def __post_init__(self) -> None:

@@ -3,17 +3,16 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
-import numpy as np
-
 from streamfilter.batches import batches, example_size
 from streamfilter.content import content_of, digest, fields_of
 from streamfilter.datasets import Dataset
 from streamfilter.errors import InputError, SettingsError, StoreError
-from streamfilter.model.counts import CountTable
 from streamfilter.model.ledger import with_features
-from streamfilter.records import Example, as_bytes
+from streamfilter.model.tally import Tally
+from streamfilter.records import TRAINED, Example, as_bytes
 from streamfilter.settings import MAX_LABELS, Settings
 from streamfilter.store.configuration import adopt_labels
+from streamfilter.store.earlier_rows import EarlierRows
 from streamfilter.store.filter import Filter
 from streamfilter.store.learning import Learner, SettingsChangedError
 from streamfilter.store.replica import Replica
@@ -26,7 +25,7 @@ class Training:
 
     def __init__(self, filter: Filter, files: Sequence[tuple[Dataset, str]]) -> None:
         self._filter, self._files = filter, files
-        self._seen = CountTable(1)
+        self._seen = Tally()
         self.rows: Counter[str] = Counter()
         """By label."""
 
@@ -60,9 +59,13 @@ class Training:
         try:
             if settings.fields != read_with.fields:
                 raise SettingsChangedError
+            earlier = EarlierRows(self._filter, replica.head, {name for _, name in self._files})
             for lessons in self._lessons(settings, outcomes):
                 outcomes.update(learner.teach(settings, with_features(settings, lessons)))
+                earlier.note(lessons)
                 advance(len(lessons))
+            for batch in batches(earlier.superseded(), len):
+                outcomes["superseded"] += learner.undo(batch, lambda e: e.stamp == TRAINED)
             learner.confirm()
         except SettingsChangedError:
             raise StoreError("the settings changed meanwhile; run train again to finish") from None
@@ -97,11 +100,8 @@ class Training:
     def _identities(self, rows: list[Example]) -> Iterator[bytes]:
         """A row with no id is known by its content, and by which repeat of that content it is."""
         digests = [digest(row.content) for row in rows if not row.id]
-        keys = np.array([int(each[:16], 16) for each in digests], np.uint64)
-        earlier = dict(
-            zip(digests, self._seen.counts[self._seen.find(keys), 0].tolist(), strict=True)
-        )
-        self._seen.add(keys, np.zeros(len(keys), np.int64), np.ones(len(keys), np.int64))
+        earlier = dict(zip(digests, self._seen.counts(digests), strict=True))
+        self._seen.add(digests)
         remaining = iter(digests)
         for row in rows:
             if row.id:

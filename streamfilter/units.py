@@ -38,3 +38,7 @@ def format_duration(seconds: float) -> str:
 def format_size(size: float) -> str:
     unit = next((unit for unit in ("GiB", "MiB", "KiB") if size >= _BYTES[unit.lower()]), "B")
     return f"{round(size / _BYTES[unit.lower()], 1):g}{unit}"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

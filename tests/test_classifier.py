@@ -70,3 +70,13 @@ def test_an_example_counts_a_limited_number_of_features(model):
     assert len(model._ledger.examples[b"long"].features) == 8 * 10_000
     model.forget(id="long")
     assert model.classify("free prize").probability == before
+
+
+def test_values_as_data_frames_and_other_systems_give_them():
+    model = Classifier(labels=[0, 1], categorical="place")
+    model.learn({"text": float("nan"), "place": 1.0}, 0, id=0)
+    model.learn({"place": "Tu\u0308rkiye"}, 1)
+    assert [model.classify(place=place).guess for place in (1, "TÜRKIYE")] == ["0", "1"]
+    assert model.classify("nan").reason == "no-evidence"
+    model.forget(id=0)
+    assert model.examples == {"0": 0, "1": 1}

@@ -52,3 +52,9 @@ def test_watch_shows_what_comes_after_it_began(site):
     entries = site.add("messages", text=HAM), site.add("messages", body=HAM)
     site.work()
     assert {result.entry for result in watching} == set(entries)
+
+
+def test_a_messages_own_fields_do_not_steer_its_feedback(site):
+    site.client.label("spam", {"text": SPAM, "id": "m1", "action": "forget", "source": "web"})
+    site.work()
+    assert [(e["id"], e["source"]) for e in site.lines("examples")] == [("m1", "")]

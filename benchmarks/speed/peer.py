@@ -30,9 +30,7 @@ def main(examples: Path) -> None:
     client.xgroup_create(MESSAGES, "peer", 0)
     link = client.connection_pool.get_connection()
     pack: Any = hiredis.pack_command
-    read = pack(
-        (b"XREADGROUP", b"GROUP", b"peer", b"c", b"COUNT", 1000, b"BLOCK", 500, b"STREAMS", MESSAGES, b">")
-    )  # fmt: skip
+    read = pack((*b"XREADGROUP GROUP peer c COUNT 1000 BLOCK 500 STREAMS".split(), MESSAGES, b">"))
     while True:
         link.send_packed_command([read])
         if not (reply := link.read_response()):
@@ -41,10 +39,11 @@ def main(examples: Path) -> None:
         ids = [entry for entry, _ in entries]
         scores = model.predict_proba(vectorizer.transform([fields[1] for _, fields in entries]))
         labels = [names[best] for best in scores.argmax(axis=1).tolist()]
+        highest = scores.max(axis=1).tolist()
         commands = [
             pack((b"XADD", VERDICTS, b"*", b"id", entry, b"entry", entry, b"label", label,
                   b"guess", label, b"probability", b"%.6f" % probability, b"model", b"1"))
-            for entry, label, probability in zip(ids, labels, scores.max(axis=1).tolist(), strict=True)
+            for entry, label, probability in zip(ids, labels, highest, strict=True)
         ]  # fmt: skip
         commands.append(pack((b"XACK", MESSAGES, b"peer", *ids)))
         link.send_packed_command([b"".join(commands)])

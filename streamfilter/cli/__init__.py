@@ -1,5 +1,7 @@
 """The command line. A command's module is imported only when it runs, to start quickly."""
 
+import io
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -41,8 +43,19 @@ class _Commands(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
-            return super().invoke(ctx)
+            result = super().invoke(ctx)
+            sys.stdout.flush()
+            return result
+        except BrokenPipeError:
+            raise  # Click ends quietly.
+        except OSError as error:
+            sys.stdout = io.StringIO()  # Python would try the failed write again at exit.
+            raise click.ClickException(
+                printable(f"{error.strerror or error}; the output is not whole")
+            ) from None
         except StreamfilterError as error:
             failure = click.ClickException(printable(str(error)))
             failure.exit_code = 2 if isinstance(error, SettingsError) else 1  # type: ignore[misc]

@@ -12,17 +12,18 @@ import click
 from streamfilter import backup
 from streamfilter.cli.options import filter_options, json_option
 from streamfilter.cli.output import compiling_notice, print_json, printable, progress
-from streamfilter.errors import StoreError
+from streamfilter.errors import InputError, StoreError
 from streamfilter.records import Example
 from streamfilter.store.examples import whole
 from streamfilter.store.filter import Filter, example_counts
+from streamfilter.units import counted
 
 
 def _report(verb: str, examples: int, *, as_json: bool) -> None:
     if as_json:
         print_json({"examples": examples})
     else:
-        click.echo(printable(f"{verb} {examples:,} examples."))
+        click.echo(printable(f"{verb} {counted(examples, 'example')}."))
 
 
 @click.command()
@@ -33,6 +34,8 @@ def export(file: str, as_json: bool, url: str, name: str) -> None:
     """Save the settings and examples to FILE, which only you can read; - is stdout."""
     with Filter(url, name) as filter:
         head, stored = whole(filter)
+        if not head.token and Path(file).is_file() and Path(file).stat().st_size:
+            raise InputError(f"there is no filter {name!r} to put in place of {file}; check --name")
         written = 0
 
         def examples() -> Iterator[Example]:

@@ -6,6 +6,7 @@ from streamfilter.cli.options import filter_options, json_option
 from streamfilter.cli.output import compiling_notice, note, print_json, progress
 from streamfilter.errors import DamagedError
 from streamfilter.store.filter import Filter
+from streamfilter.units import counted
 
 
 @click.command()
@@ -32,6 +33,8 @@ def check(repair: bool, as_json: bool, url: str, name: str) -> None:
     if not as_json:
         for problem in problems:
             note(f"Repaired: {problem}")
-        click.echo(f"The counts equal the sum of the {examples:,} examples.")
+        click.echo(
+            f"The counts of filter {name!r} equal the sum of its {counted(examples, 'example')}."
+        )
     if lost:
         note(f"{lost:,} examples were gone from Redis; import a backup, or train again.")

@@ -15,6 +15,7 @@ from streamfilter.content import fields_of
 from streamfilter.datasets import Dataset, FileOptions, Row
 from streamfilter.records import Verdict
 from streamfilter.store.filter import Filter
+from streamfilter.units import counted
 
 if TYPE_CHECKING:
     from streamfilter.model.explanation import Explanation
@@ -72,8 +73,14 @@ def _score(replica: "Replica", rows: list[Row], *, explain: bool, as_json: bool)
 
     model, revision, settings = replica.model, replica.head.revision, replica.head.settings
     if not rows[0].line:
-        checked(settings, fields_of(settings, rows[0].fields))
-    verdicts = verdicts_for(model, encode_rows(settings, [row.fields for row in rows]), revision)
+        for name in checked(settings, fields_of(settings, rows[0].fields)):
+            if name not in (*settings.fields, *settings.copy):
+                note(f"Warning: {name!r} is not one of the filter's fields, and is ignored")
+    messages = encode_rows(settings, [row.fields for row in rows])
+    if messages.not_numbers:
+        where = f" in lines {rows[0].line} to {rows[-1].line}" if rows[0].line else ""
+        note(f"Warning: {counted(messages.not_numbers, 'non-number')}{where} scored as missing")
+    verdicts = verdicts_for(model, messages, revision)
     for row, verdict in zip(rows, verdicts, strict=True):
         why = (
             explanation.explain(model, fields_of(settings, row.fields), revision)

@@ -5,10 +5,11 @@ from typing import Any
 import click
 
 from streamfilter.cli.options import filter_options, json_option, settings_options
-from streamfilter.cli.output import print_json, printable, progress
+from streamfilter.cli.output import note, print_json, printable, progress
 from streamfilter.settings import option_name
 from streamfilter.store import configuration
 from streamfilter.store.filter import Filter
+from streamfilter.store.status import BLANK, is_blank
 from streamfilter.units import format_duration, format_size
 
 
@@ -26,6 +27,8 @@ def configure(chosen: dict[str, Any], as_json: bool, url: str, name: str) -> Non
             with progress("Configuring") as advance:
                 head = configuration.configure(filter, chosen, advance)
                 configuration.enforce_limit(filter)
+            if is_blank(filter.state()[1]):
+                note(f"Warning: {BLANK}")
         else:
             head = filter.head()
     if as_json:

@@ -10,6 +10,7 @@ from streamfilter.cli.shown import show
 from streamfilter.errors import InputError
 from streamfilter.store.dead import DeadLetters
 from streamfilter.store.filter import Filter
+from streamfilter.units import counted
 
 
 @click.group()
@@ -45,7 +46,7 @@ def retry(ids: tuple[str, ...], as_json: bool, url: str, name: str) -> None:
     if as_json:
         print_json({"retried": retried, "left": left})
     else:
-        click.echo(f"Retried {retried:,} dead letters.")
+        click.echo(f"Retried {counted(retried, 'dead letter')}.")
     _require_all(unmatched)
 
 

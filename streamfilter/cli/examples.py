@@ -7,7 +7,7 @@ from itertools import islice
 import click
 
 from streamfilter.cli.options import filter_options, json_option, since_option
-from streamfilter.cli.output import print_json, printable
+from streamfilter.cli.output import note, print_json, printable
 from streamfilter.cli.shown import content_text
 from streamfilter.records import as_bytes, as_text
 from streamfilter.store.filter import Filter
@@ -29,6 +29,7 @@ def examples(
     """List what was learned, oldest first."""
     with Filter(url, name) as filter:
         asked = Selection(None if id is None else as_bytes(id), label, source, since)
+        example = None
         for example in islice(asked.resolved(filter).examples(filter), limit):
             identity, time = (
                 as_text(example.id),
@@ -43,3 +44,5 @@ def examples(
                 line += f"  {example.source or '-'}"
                 content = content_text(example.content, None if id else 100)
                 sys.stdout.write(f"{printable(line)}  {content}\n")
+    if example is None:
+        note("No such examples.")

@@ -56,7 +56,7 @@ def _lines(state: Report) -> Iterator[tuple[str, str]]:
 
     server, workers = state["server"], [worker["consumer"] for worker in state["workers"]]
     yield "Filter", f"{state['name']}, model revision {state['revision']:,}"
-    yield "Examples", _some([f"{count:,} {label}" for label, count in state["examples"].items()])
+    yield "Examples", _some([f"{label}: {count:,}" for label, count in state["examples"].items()])
     yield "Live quality", _quality(state["agreement"])
     yield "Messages", f"{waiting('messages')}, {state['messages_per_second']:,.0f} scored a second"
     yield "Feedback", waiting("feedback")

@@ -15,6 +15,7 @@ from streamfilter.content import BARE_TEXT, Message
 from streamfilter.errors import RejectedError
 from streamfilter.store.filter import Filter
 from streamfilter.store.selection import Selection
+from streamfilter.units import counted
 
 _timeout = click.option(
     "--timeout", type=click.FloatRange(0), default=10.0, metavar="SECONDS",
@@ -129,7 +130,7 @@ def forget(
         forgotten = _undo(filter, Selection(source=source, since=since).resolved(filter))
     if as_json:
         return print_json({"forgotten": forgotten})
-    click.echo(f"Forgot {forgotten:,} examples.")
+    click.echo(f"Forgot {counted(forgotten, 'example')}.")
     if not forgotten:
         note("`streamfilter examples` shows each example's source.")
     return None

@@ -1,6 +1,7 @@
 """`streamfilter train`."""
 
 from contextlib import ExitStack
+from pathlib import Path
 
 import click
 
@@ -8,14 +9,16 @@ from streamfilter.cli.file_options import file_options
 from streamfilter.cli.options import filter_options, json_option
 from streamfilter.cli.output import compiling_notice, note, print_json, printable, progress
 from streamfilter.datasets import Dataset, FileOptions
-from streamfilter.records import as_bytes
 from streamfilter.store.filter import Filter, example_counts
+from streamfilter.store.selection import source_name
+from streamfilter.units import counted
 
 _OUTCOMES = {
     "learned": "learned",
     "relabelled": "replaced an earlier row",
     "duplicate": "already known",
     "stale": "left as moderators have them",
+    "superseded": "took the place of the same row with other fields",
     "over_limit": "past --max-examples",
 }
 
@@ -37,7 +40,9 @@ def train(
         settings, opened = filter.head().settings, []
         for path, options in zip(files, file_options.for_files(len(files)), strict=True):
             dataset = cleanup.enter_context(Dataset(path, settings, options))
-            opened.append((dataset, as_bytes(source or path).decode(errors="replace")))
+            opened.append(
+                (dataset, source_name(source or (path if path == "-" else Path(path).absolute())))
+            )
 
         from streamfilter.training import Training
 
@@ -47,7 +52,11 @@ def train(
         for dataset, _ in opened:
             note(f"{dataset.name}: {dataset.description}")
         with compiling_notice(), progress("Learning", training.rows.total()) as advance:
-            outcomes = training.learn(settings, advance)
+            try:
+                outcomes = training.learn(settings, advance)
+            except KeyboardInterrupt:
+                note("Some rows were learned; run the same command again to finish.")
+                raise
         head, totals = filter.state()
     held = example_counts(head, totals)
     if as_json:
@@ -57,5 +66,7 @@ def train(
         )
         return
     told = [f"{outcomes[each]:,} {words}" for each, words in _OUTCOMES.items() if outcomes[each]]
-    click.echo(f"{training.rows.total():,} rows: {', '.join(told)}.")
-    click.echo(printable(f"Examples: {', '.join(f'{n:,} {label}' for label, n in held.items())}."))
+    click.echo(f"{counted(training.rows.total(), 'row')}: {', '.join(told)}.")
+    click.echo(
+        printable(f"Examples now: {', '.join(f'{label}: {n:,}' for label, n in held.items())}.")
+    )

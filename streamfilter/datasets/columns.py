@@ -109,6 +109,8 @@ class ColumnFinder:
             self._taken[label] = "the label"
         if not text and settings.text and self._request.needs_text:
             text = {settings.text[0]: self._guess_text()}
+        elif not text and settings.text:
+            self._check_no_text()
         if options.label is not None:
             self._check_one_label(options.label)
         copied = {
@@ -160,6 +162,16 @@ class ColumnFinder:
             "label",
         )
 
+    def _check_no_text(self) -> None:
+        """Text is optional beside other fields, but sentences must not go unread in silence."""
+        for index in self._free():
+            cells = self._cells[index]
+            if 2 * sum(cell.count(" ") >= 3 for cell in set(cells)) > len(cells):
+                raise self._source.error(
+                    f"{column_title(self._names, index)} looks like text; take it with "
+                    "--text-column, or set --text '' to use none"
+                )
+
     def _check_one_label(self, label: str) -> None:
         for index in filter(self._has_known_labels, self._free()):
             if set(map(fold_label, self._cells[index])) != {fold_label(label)}:
@@ -193,7 +205,7 @@ class ColumnFinder:
             return candidates[0]
         other = {
             "label": "give one --label for the whole file",
-            "text": "declare --numeric or --categorical fields",
+            "text": "declare --numeric or --categorical fields with `configure` or in `evaluate`",
         }[role]
         remedy = f"name it with --{role}-column, or {other}"
         if candidates:
@@ -220,7 +232,10 @@ class ColumnFinder:
     def _require(self, name: str, option: str) -> int:
         index = self._lookup(name)
         if index is None:
-            raise self._missing(f"no column {name!r}", f"give {option} a name or a number from 1")
+            remedy = f"give {option} a name or a number from 1"
+            if not option.endswith("-column"):
+                remedy = f"add it, even empty, or change the setting {option}"
+            raise self._missing(f"no column {name!r}", remedy)
         return index
 
     def _take(self, name: str, option: str) -> int:

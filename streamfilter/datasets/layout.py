@@ -36,6 +36,8 @@ def find_layout(source: Source, request: Request) -> Layout:
     opening = "".join(head).lstrip()
     if not opening:
         raise source.error("the file is empty")
+    if re.match(r'\{"format": ?"streamfilter-export"', opening):
+        raise source.error("this is an export; restore it with `streamfilter import`")
     file_format = request.options.file_format
     if file_format is None and re.match(r'\[\s*\{\s*"', opening):
         raise source.error("a JSON array; write one object a line, as `jq -c '.[]'` does")

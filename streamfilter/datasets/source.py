@@ -17,6 +17,7 @@ from streamfilter.errors import InputError
 MAX_ROW_BYTES = 1 << 20
 SURROGATE = re.compile("[\ud800-\udfff]")
 _DETECTION_BYTES = 4 << 20
+_SELDOM_RIGHT = ("iso8859-15", "hp-roman8")  # Windows-1252 is taken for these, and far commoner.
 
 
 def too_large(text: str) -> bool:
@@ -85,7 +86,9 @@ class Source:
 
         with self._open() as file:
             head = file.read(_DETECTION_BYTES)
-        found = chardet.detect(head, max_bytes=_DETECTION_BYTES, prefer_superset=False)
+        found = chardet.detect(
+            head, max_bytes=_DETECTION_BYTES, prefer_superset=False, exclude_encodings=_SELDOM_RIGHT
+        )
         if found["encoding"] is None:
             raise self.error(
                 f"not text but {found['mime_type']}; unpack an archive, save a spreadsheet as CSV, "

@@ -1,6 +1,7 @@
 """Messages as the arrays that the model reads."""
 
 import hashlib
+import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -125,7 +126,7 @@ def _encode_categories(columns: Sequence[Column]) -> Hashes:
 
 
 def _category(field: int, value: bytes) -> int:
-    name = value.decode(errors="replace").strip().casefold()
+    name = unicodedata.normalize("NFC", value.decode(errors="replace").strip().casefold())
     if not name:
         return 0
     digest = hashlib.blake2b(name.encode(), digest_size=FAMILY_SHIFT // 8).digest()

@@ -43,8 +43,7 @@ def _compare(filter: Filter, advance: Callable[[int], None]) -> tuple[int, list[
         if cells:
             problems.append(f"{cells:,} counts of label {label!r} differ from its examples' sum")
     for name in sorted(stored.totals.keys() | summed.totals.keys()):
-        is_sum = not name.startswith("state:") and name != "dropped"
-        if is_sum and stored.totals.get(name, 0) != summed.totals.get(name, 0):
+        if name != "dropped" and stored.totals.get(name, 0) != summed.totals.get(name, 0):
             problems.append(f"the total {name!r} differs from the examples' sum")
     return int(summed.examples.sum()), problems
 

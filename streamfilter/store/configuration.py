@@ -9,6 +9,7 @@ from streamfilter.store.filter import Filter, example_counts
 from streamfilter.store.head import Head
 from streamfilter.store.plan import ChangedError, Plan
 from streamfilter.store.turn import Turn
+from streamfilter.units import counted
 
 
 def configure(
@@ -91,6 +92,7 @@ def _check(filter: Filter, old: Settings, new: Settings, held: Mapping[str, int]
     for label, count in held.items():
         if count and label not in new.labels:
             raise SettingsError(
-                f"label {label!r} has {count:,} examples; keep it in --labels, or forget them first"
+                f"label {label!r} has {counted(count, 'example')}; "
+                "keep it in --labels, or forget them first"
             )
     filter.keys.check_streams(new, cluster=filter.server.topology.is_cluster)

@@ -45,7 +45,7 @@ class Filter:
                 key, [("HGETALL", key), ("EXISTS", *remains), ("HGETALL", keys.head)]
             )
             later = Head.parse(self.name, pairs(fields))
-            if not fields and remaining:
+            if not later.token and remaining:
                 raise self.damaged(keys.head)
             if later.generation == head.generation and later.settings == head.settings:
                 return head, read_totals(pairs(totals))

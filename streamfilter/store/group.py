@@ -4,7 +4,7 @@ import logging
 from typing import Any, NamedTuple
 
 from streamfilter.batches import BATCH_BYTES
-from streamfilter.store.link import Command, NoStreamError, ReplyError, pairs
+from streamfilter.store.link import Command, pairs
 from streamfilter.store.scripts import script
 from streamfilter.store.server import Server
 
@@ -32,18 +32,8 @@ class Group:
 
     def join(self) -> None:
         """Make the stream and the group if they are missing, to read from the first entry on."""
-        try:  # Look first: a full Redis refuses XGROUP CREATE even for a group that exists.
-            self._call("XPENDING", self.stream, self.name, "-", "+", 1)
-        except NoStreamError:
-            try:
-                self._call("XGROUP", "CREATE", self.stream, self.name, 0, "MKSTREAM")
-            except ReplyError as error:
-                if "BUSYGROUP" not in str(error):
-                    raise
-            if self._existed:
-                log.warning("group was gone and is made again", extra={"stream": self.stream})
-        except ReplyError as error:
-            raise ReplyError(f"stream {self.stream}: {error}") from None
+        if self._call(*script("join", [self.stream], self.name)) and self._existed:
+            log.warning("group was gone and is made again", extra={"stream": self.stream})
         self._existed = True
 
     def read_command(self, count: int, wait: float = 0) -> Command:

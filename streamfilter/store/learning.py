@@ -4,7 +4,8 @@ A writer takes its turn, reads the examples that it will touch, works out the ne
 draft of its replica, and writes them all at once provided that nobody else has written since.
 """
 
-import threading
+import math
+import time
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -19,7 +20,7 @@ from streamfilter.store.examples import Examples
 from streamfilter.store.filter import Filter
 from streamfilter.store.plan import LEAST_LOG_SPAN, ChangedError, Plan
 from streamfilter.store.replica import Replica
-from streamfilter.store.turn import Turn
+from streamfilter.store.turn import Pause, Turn
 from streamfilter.text import TOKENIZER_VERSION
 
 Result = TypeVar("Result")
@@ -145,9 +146,9 @@ class Draft:
 
 
 class Learner:
-    def __init__(self, filter: Filter, replica: Replica, stop: threading.Event | None = None):
+    def __init__(self, filter: Filter, replica: Replica, pause: Pause = time.sleep) -> None:
         self._filter, self._replica = filter, replica
-        self._turn = Turn(filter, stop)
+        self._turn = Turn(filter, pause)
 
     def change(self, work: Callable[[Draft], Result], *, replicated: bool = False) -> Result:
         """Run `work`, which must commit the draft, until no other writer gets in its way."""
@@ -190,8 +191,9 @@ class Learner:
             identities, total = identities[read:], total + dropped
         return total
 
-    def limit(self) -> None:
-        """Finish dropping what is past `max_examples`."""
+    def limit(self, seconds: float = math.inf) -> None:
+        """Go on dropping what is past `max_examples`, for this long at most."""
+        deadline = time.monotonic() + seconds
 
         def work(draft: Draft) -> bool:
             draft.limit()
@@ -199,7 +201,7 @@ class Learner:
             return draft.revision > draft.head.revision
 
         while 0 < self._replica.head.settings.max_examples < self._replica.model.examples.max():
-            if not self.change(work):
+            if not self.change(work) or time.monotonic() > deadline:
                 return
 
     def confirm(self) -> None:

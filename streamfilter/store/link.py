@@ -9,7 +9,7 @@ import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from streamfilter.errors import AccessError, StoreError, UnavailableError
+from streamfilter.errors import AccessError, InputError, StoreError, UnavailableError
 from streamfilter.store.urls import Address, show
 
 Command = tuple[str | bytes | int, ...]
@@ -77,6 +77,8 @@ class Link:
         try:
             packed = b"".join(map(_pack, commands))
             self._connection.send_packed_command([packed], check_health=False)
+        except UnicodeEncodeError:
+            raise InputError("a name is not valid UTF-8; check the terminal's encoding") from None
         except redis.RedisError as error:
             raise self._translate(error) from None
 
@@ -136,7 +138,7 @@ class Link:
             )
         advice = {
             "NOPERM": "grant it to this user, as in docs/production.md",
-            "WRONGTYPE": "rename or delete that key, or use another --name",
+            "WRONGTYPE": "rename the key that is in the way, or use another --name",
             "CROSSSLOT": "give the messages and verdicts streams one hash tag",
         }.get(code, "see docs/troubleshooting.md")
         return ReplyError(f"{where} refused a command ({text}); {advice}")

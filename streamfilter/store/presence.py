@@ -1,6 +1,7 @@
 """Which workers are running. Redis's list of consumers cannot tell an idle one from a dead one."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import orjson
@@ -31,9 +32,10 @@ def _read(filter: Filter) -> tuple[list[dict[str, Any]], list[bytes]]:
     key = filter.keys.workers
     now, heard, silent = filter.server.now(key), [], []
     for consumer, stored in sorted(pairs(filter.server.call(key, "HGETALL", key)).items()):
-        facts = orjson.loads(stored)
-        if now - facts.pop("seen") > _SILENCE_MS:
-            silent.append(consumer)
-        else:
-            heard.append({"consumer": consumer.decode(errors="replace"), **facts})
+        with suppress(ValueError, TypeError, KeyError, AttributeError):
+            facts = orjson.loads(stored)
+            if now - facts.pop("seen") <= _SILENCE_MS:
+                heard.append({"consumer": consumer.decode(errors="replace"), **facts})
+                continue
+        silent.append(consumer)
     return heard, silent

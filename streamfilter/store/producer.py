@@ -7,6 +7,7 @@ from itertools import chain
 
 import orjson
 
+from streamfilter.errors import UnavailableError
 from streamfilter.settings import Settings
 from streamfilter.store.filter import Filter
 from streamfilter.store.keys import Partition
@@ -14,7 +15,6 @@ from streamfilter.store.link import UnreachableError
 from streamfilter.store.server import milliseconds
 
 _SETTINGS_LIFE = 0.25
-_SKIP_SHARD_FOR = 2.0
 
 Fields = Sequence[str | bytes]
 
@@ -28,6 +28,11 @@ def flatten(settings: Settings, fields: Mapping[str, bytes]) -> Fields:
     return (*wrapped, "id", fields["id"]) if "id" in fields else wrapped
 
 
+def _skip_until(error: UnavailableError) -> float:
+    """Trying a shard that refuses connections costs nothing. One that hangs costs a timeout."""
+    return time.monotonic() + (2 if "refused" in str(error) else 30)
+
+
 class Producer:
     def __init__(self, filter: Filter) -> None:
         self._filter = filter
@@ -38,13 +43,16 @@ class Producer:
         self._skip_until: dict[int, float] = {}
 
     def settings(self, *, fresh: bool = False) -> Settings:
-        if fresh or time.monotonic() > self._expires:
+        if (fresh and not self._is_skipped(0)) or time.monotonic() > self._expires:
             try:
                 settings = self._filter.head().settings
-            except UnreachableError:  # Messages can wait on other shards while the model's is down.
+            except (
+                UnavailableError
+            ) as error:  # Messages can wait on other shards while the model's is down.
                 if len(self._partitions) < 2:
                     raise
-                self._expires = time.monotonic() + _SKIP_SHARD_FOR
+                self._expires = _skip_until(error)
+                self._skip_shard(self._partitions[0], self._expires)
             else:
                 self._settings, self._partitions = settings, self._filter.keys.partitions(settings)
                 self._expires = time.monotonic() + _SETTINGS_LIFE
@@ -59,13 +67,24 @@ class Producer:
         start = self._turn % len(self._partitions)
         order = self._partitions[start:] + self._partitions[:start]
         if self._skip_until:
-            order.sort(key=lambda each: self._skip_until.get(each.number, 0) > time.monotonic())
-        for partition in order[:-1]:
+            order.sort(key=lambda each: self._is_skipped(each.number))
+        while True:
+            partition = order.pop(0)
             try:
                 return partition, *self._add(partition.messages, messages)
-            except UnreachableError:
-                self._skip_until[partition.number] = time.monotonic() + _SKIP_SHARD_FOR
-        return order[-1], *self._add(order[-1].messages, messages)
+            except UnavailableError as error:
+                self._skip_shard(partition, _skip_until(error))
+                if not order or not isinstance(error, UnreachableError):  # It may have been added.
+                    raise
+
+    def _is_skipped(self, partition: int) -> bool:
+        return self._skip_until.get(partition, 0) > time.monotonic()
+
+    def _skip_shard(self, partition: Partition, until: float) -> None:
+        shard = self._filter.server.topology.last_known
+        for other in self._partitions:
+            if shard(other.messages) == shard(partition.messages):
+                self._skip_until[other.number] = until
 
     def add_feedback(self, fields: Fields) -> bytes:
         key = self._filter.keys.feedback

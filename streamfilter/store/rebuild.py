@@ -60,11 +60,6 @@ class _Builder:
             for part in batches(ready, lambda e: len(e.features) // 8, limit=MAX_FEATURES_A_WRITE):
                 self._store(part)
             advance(sum(bool(each.label) for each in ready))
-        if scale:
-            self.keep_state(scale.totals)
-
-    def keep_state(self, totals: Mapping[str, int]) -> None:
-        self.totals.update({name: n for name, n in totals.items() if name.startswith("state:")})
 
     def _clear(self) -> None:
         """Take the spare over from any rebuild that was interrupted, or is only frozen."""
@@ -166,7 +161,6 @@ def repair(filter: Filter, advance: Advance) -> tuple[int, int]:
             head, totals = _salvage(filter)
             with suppress(ChangedError), _Builder(filter, head, head.chosen) as builder:
                 builder.fill(_readable(filter, head), advance)
-                builder.keep_state(totals)
                 builder.switch()
                 expected = sum(example_counts(head, totals).values())
                 return builder.stored, max(0, expected - builder.stored)

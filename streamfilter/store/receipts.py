@@ -39,7 +39,7 @@ def answer(
             outcomes, settled = [], list(error.entries)
             batch = [feedback for feedback in batch if feedback.entry[0] not in error.entries]
         yield settled, outcomes
-    learner.limit()
+    learner.limit(seconds=1)
 
 
 def _write(filter: Filter, draft: Draft, batch: list[Feedback]) -> list[str]:

@@ -1,11 +1,14 @@
 """Keeping streams bounded, by dropping only what every group has acknowledged."""
 
 from streamfilter.settings import Settings
+from streamfilter.store import backlog
+from streamfilter.store.filter import Filter
 from streamfilter.store.keys import Partition
 from streamfilter.store.link import ReplyError
 from streamfilter.store.scripts import script
 from streamfilter.store.server import Server
 
+_HELD_UP_AFTER = 1.0
 _STEP = 10_000
 _MOST_STEPS = 300
 _ALL = f"{2**64 - 1}-0"
@@ -30,6 +33,15 @@ def trimmed_streams(settings: Settings, partition: Partition) -> dict[str, bool]
     if "dead" in asked:
         streams[partition.dead] = True
     return streams
+
+
+def feedback_needs(filter: Filter, messages: str) -> bool:
+    """Whether feedback is held up, and may name these messages. A full Redis is trimmed anyway."""
+    state = backlog.measure(filter.server, filter.keys.feedback, filter.name)
+    if state.oldest_pending_seconds < _HELD_UP_AFTER:
+        return False
+    info = filter.server.info(messages, "memory")
+    return not 0 < 0.95 * int(info.get("maxmemory", 0)) < int(info.get("used_memory", 0))
 
 
 def trim(server: Server, stream: str, settings: Settings, *, ungrouped: bool) -> None:

@@ -2,12 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 from streamfilter.errors import InputError
-from streamfilter.records import TRAINED, Example
+from streamfilter.records import TRAINED, Example, as_bytes
 from streamfilter.store.examples import whole
 from streamfilter.store.filter import Filter
+
+
+def source_name(source: str | Path) -> str:
+    return as_bytes(source).decode(errors="replace")
 
 
 @dataclass(frozen=True)
@@ -27,19 +31,24 @@ class Selection:
         )
 
     def resolved(self, filter: Filter) -> "Selection":
-        """With the label as the filter spells it, and a file's name as it was given to `train`."""
+        """With the label as the filter spells it, and a file's name as its whole path."""
         head, examples = whole(filter)
         label, source = self.label, self.source
         if label is not None:
             label = head.settings.labels[head.settings.label_index(label)]
         if source:
-            namesakes = set()
+            source, here, namesakes = (
+                source_name(source),
+                source_name(Path(source).absolute()),
+                set(),
+            )
             for example in examples.scan():
                 if example.source == source:
                     break
                 if example.stamp == TRAINED and _same_file(example.source, source):
                     namesakes.add(example.source)
             else:
+                namesakes = namesakes & {here} or namesakes
                 if len(namesakes) > 1:
                     raise InputError(
                         f"{source!r} could be {' or '.join(sorted(namesakes))}; say which"

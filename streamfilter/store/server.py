@@ -55,6 +55,8 @@ class Server:
                 self.topology.failed(address)
                 raise replies[index]
         for reply in replies:
+            if isinstance(reply, ReplyError) and not errors and "WRONGTYPE Operation" in str(reply):
+                raise ReplyError(f"{key}: {reply}")
             if isinstance(reply, StoreError) and not errors:
                 raise reply
         return replies

@@ -1,7 +1,7 @@
 """All that `streamfilter status` shows."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from streamfilter.errors import DamagedError, StoreError, UnavailableError
@@ -10,11 +10,18 @@ from streamfilter.store import backlog, health, presence, retention
 from streamfilter.store.filter import Filter, example_counts
 from streamfilter.store.head import FORMAT, Head
 from streamfilter.store.plan import verify
-from streamfilter.units import format_duration, format_size
+from streamfilter.units import counted, format_duration, format_size
 
 Report = dict[str, Any]
 
 _LONG_WAIT = 60.0
+
+BLANK = "no example has any of the filter's fields; declare the old ones again, or train on the new"
+
+
+def is_blank(totals: Mapping[str, int]) -> bool:
+    kinds = {name.partition(":")[0] for name, total in totals.items() if total}
+    return "examples" in kinds and not kinds & {"counts", "values"}
 
 
 def report(filter: Filter) -> Report:
@@ -33,6 +40,8 @@ def report(filter: Filter) -> Report:
             f"every verdict is unsure until two labels have examples, and there are none of "
             f"{lacking}; run `streamfilter train FILE` or `streamfilter label`"
         )
+    if not warnings and is_blank(totals):
+        warnings.append(BLANK)
     if not workers:
         warnings.append("no worker is running; start one with `streamfilter worker`")
     warnings += [f"worker {w['consumer']}: {w['problem']}" for w in workers if w.get("problem")]
@@ -42,7 +51,7 @@ def report(filter: Filter) -> Report:
         return sum(stream[measure] or 0 for stream in streams if stream["kind"] == kind)
 
     if letters := total("dead", "length"):
-        warnings.append(f"{letters:,} dead letters are waiting; see `streamfilter dead list`")
+        warnings.append(f"{counted(letters, 'dead letter')}; see `streamfilter dead list`")
     windows = [s["window_seconds"] for s in streams if s["kind"] == "messages" and s["length"]]
     model_keys = filter.keys.generation(head.generation).all(head.settings.labels)
     return {

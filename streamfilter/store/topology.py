@@ -30,15 +30,17 @@ class Shards:
         self.is_cluster = False
 
     def address(self, key: str) -> Address:
-        starts, owners = self._ranges or self._discover()
-        if len(owners) == 1 and not self.is_cluster:
-            return owners[0]
-        owner = owners[bisect_right(starts, _slot(key)) - 1]
-        if owner in self._suspect:  # Only those who need the failed shard wait for the new map.
+        owner = self.last_known(key)
+        # Only those who need the failed shard wait for the new map.
+        if self.is_cluster and owner in self._suspect:
             self._discover()
             self._suspect.discard(owner)
-            return self.address(key)
+            return self.last_known(key)
         return owner
+
+    def last_known(self, key: str) -> Address:
+        starts, owners = self._ranges or self._discover()
+        return owners[bisect_right(starts, _slot(key)) - 1] if self.is_cluster else owners[0]
 
     def failed(self, address: Address) -> None:
         self._suspect.add(address)
@@ -95,6 +97,9 @@ class Sentinels:
             with self._lock:
                 return self._ask()
         return self._primary
+
+    def last_known(self, key: str) -> Address:
+        return self._primary or self.address(key)
 
     def failed(self, address: Address) -> None:
         self._ask_at = 0.0

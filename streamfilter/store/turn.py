@@ -3,7 +3,8 @@
 import contextlib
 import secrets
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 
 from streamfilter.errors import StoreError
 from streamfilter.store.filter import Filter
@@ -13,14 +14,14 @@ from streamfilter.store.scripts import script
 _LEASE_MS = 1500
 
 
-class StoppedError(Exception):
-    """The caller asked to stop before the turn came."""
+Pause = Callable[[float], object]
+"""Waits this many seconds for the turn, or raises to give up."""
 
 
 class Turn:
-    def __init__(self, filter: Filter, stop: threading.Event | None = None) -> None:
+    def __init__(self, filter: Filter, pause: Pause = time.sleep) -> None:
         self._filter = filter
-        self._stop = stop or threading.Event()
+        self._pause = pause
         self._holder = secrets.token_hex(8)
 
     def try_take(self, *, replicated: bool = False) -> str | None:
@@ -40,11 +41,10 @@ class Turn:
         return str(token.decode())
 
     def take(self, *, replicated: bool = False) -> str:
-        pause = 0.0005
+        seconds = 0.0005
         while (token := self.try_take(replicated=replicated)) is None:
-            if self._stop.wait(pause):
-                raise StoppedError
-            pause = min(1.3 * pause, 0.03)
+            self._pause(seconds)
+            seconds = min(1.3 * seconds, 0.03)
         return token
 
     def release(self) -> None:

@@ -37,7 +37,7 @@ class Target:
 
 def parse(url: str) -> Target:
     try:
-        return _parse(url.strip())
+        return _parse(str(url).strip())
     except SettingsError:
         raise
     except ValueError:

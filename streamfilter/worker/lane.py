@@ -27,6 +27,10 @@ _READ_BYTES = 2 << 20
 _UPKEEP_EVERY = 2.0
 
 
+class StoppedError(Exception):
+    """The worker was stopped while a lane waited. What the lane held stays pending."""
+
+
 @dataclass
 class Shared:
     """What the lanes of one worker share."""
@@ -49,6 +53,7 @@ class Lane(ABC):
         self.group = Group(shared.filter.server, stream, shared.filter.name, shared.consumer)
         self.count = BATCH
         self.retired = False
+        self.beat = time.monotonic()
         self._trials = Trials(shared.filter, stream)
         self._joined = False
         self._recover_after: bytes | None = b"0-0"
@@ -57,6 +62,7 @@ class Lane(ABC):
 
     def step(self, wait: float = 0.0) -> int:
         """Handle one batch, waiting this long for it. Returns how many entries it had."""
+        self.beat = time.monotonic()
         try:
             if self.has_chores and self._is_between_batches() and (claimed := self._chores()):
                 self._answer_claimed(claimed)

@@ -10,8 +10,7 @@ from streamfilter.store.feedback import Feedback, FeedbackReader
 from streamfilter.store.group import Entry
 from streamfilter.store.learning import Learner, SettingsChangedError
 from streamfilter.store.messages import CRASHED, size_of
-from streamfilter.store.turn import StoppedError
-from streamfilter.worker.lane import Lane, Shared
+from streamfilter.worker.lane import Lane, Shared, StoppedError
 
 _RETRY_WAITING_AFTER = 1.0
 
@@ -24,8 +23,14 @@ class LearningLane(Lane):
     def __init__(self, shared: Shared) -> None:
         super().__init__(shared, shared.filter.keys.feedback)
         self._reader = FeedbackReader(shared.filter)
-        self._learner = Learner(shared.filter, shared.replica, shared.stopping)
+        self._learner = Learner(shared.filter, shared.replica, self._pause)
         self._retry_at = 0.0
+
+    def _pause(self, seconds: float) -> None:
+        """Waiting for a long `check` or `import` is not being stuck."""
+        self.beat = time.monotonic()
+        if self.shared.stopping.wait(seconds):
+            raise StoppedError
 
     def _read(self, wait: float) -> int:
         self.shared.filter.replication.has_replica()  # To remember one that is then cut off.
@@ -74,9 +79,9 @@ class LearningLane(Lane):
 
     def _upkeep(self) -> None:
         filter, replica = self.shared.filter, self.shared.replica
+        replica.verify()
         settings = replica.head.settings
         retention.trim(filter.server, self.stream, settings, ungrouped=False)
         if "dead" in settings.also_trim:
             retention.trim(filter.server, filter.keys.dead, settings, ungrouped=True)
-        replica.verify()
-        self._learner.limit()
+        self._learner.limit(seconds=1)

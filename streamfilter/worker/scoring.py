@@ -129,6 +129,7 @@ class ScoringLane(Lane):
             self._conveyor = None
 
     def _upkeep(self) -> None:
-        settings = self.shared.replica.head.settings
+        filter, settings = self.shared.filter, self.shared.replica.head.settings
         for stream, ungrouped in retention.trimmed_streams(settings, self.partition).items():
-            retention.trim(self.shared.filter.server, stream, settings, ungrouped=ungrouped)
+            if stream != self.stream or not retention.feedback_needs(filter, stream):
+                retention.trim(filter.server, stream, settings, ungrouped=ungrouped)

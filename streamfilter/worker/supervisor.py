@@ -22,12 +22,11 @@ from streamfilter.settings import Settings
 from streamfilter.store import backlog, health, presence
 from streamfilter.store.filter import Filter
 from streamfilter.store.keys import DEFAULT_NAME, Partition
-from streamfilter.store.link import NoStreamError, NotYetError
+from streamfilter.store.link import NoStreamError, NotYetError, ReplyError
 from streamfilter.store.replica import Replica
-from streamfilter.store.turn import StoppedError
 from streamfilter.store.urls import DEFAULT_URL
 from streamfilter.worker import systemd
-from streamfilter.worker.lane import Lane, Shared
+from streamfilter.worker.lane import Lane, Shared, StoppedError
 from streamfilter.worker.learning import LearningLane
 from streamfilter.worker.metrics import Metrics
 from streamfilter.worker.outages import Outages
@@ -69,7 +68,7 @@ class Worker:
         )
         self._lanes: dict[Partition | None, Lane] = {}
         self._threads: dict[Lane, threading.Thread] = {}
-        self._beats: dict[Lane, float] = {}
+        self._running: set[Lane] = set()
         self._followed: Settings | None = None
         self._fatal: BaseException | None = None
         self._stop_asked = False
@@ -78,13 +77,13 @@ class Worker:
     @property
     def alive(self) -> bool:
         """Whether every loop is turning. An outage does not stop them."""
-        oldest = min(list(self._beats.values()), default=time.monotonic())
+        oldest = min((lane.beat for lane in list(self._running)), default=time.monotonic())
         return not self._fatal and time.monotonic() - oldest < _STUCK_AFTER
 
     @property
     def ready(self) -> bool:
         """Whether it has the model and can score some partition."""
-        lanes = [lane for lane in list(self._beats) if isinstance(lane, ScoringLane)]
+        lanes = [lane for lane in list(self._running) if isinstance(lane, ScoringLane)]
         working = any(lane.stream not in self._outages.by_stream for lane in lanes)
         return working and self._replica.loaded and not self._stopping.is_set()
 
@@ -135,7 +134,7 @@ class Worker:
                 with announcing_compilation(lambda: log.info("compiling kernels, once only")):
                     warm_up(self._filter.head().settings)
                 self._replica.refresh()
-            except (UnavailableError, DamagedError) as error:
+            except (UnavailableError, DamagedError, ReplyError) as error:
                 passing = isinstance(error, NotYetError | DamagedError) and not drain
                 if not (passing or patient):
                     raise
@@ -188,9 +187,9 @@ class Worker:
 
     def _keep_going(self, lane: Lane) -> None:
         pause = 0.0
+        self._running.add(lane)
         try:
             while not self._stopping.is_set() and not lane.retired:
-                self._beats[lane] = time.monotonic()
                 try:
                     lane.step(_WAIT)
                 except FormatError:
@@ -210,7 +209,7 @@ class Worker:
         except BaseException as error:
             self._fatal = error
         finally:
-            self._beats.pop(lane, None)
+            self._running.discard(lane)
             if lane.retired:
                 self._outages.worked(lane.stream)
 

@@ -52,7 +52,7 @@ def test_a_new_filter_takes_the_files_labels_and_a_bad_row_learns_nothing(site):
     bad = site.file("b.csv", "label,text\nok,hello\nscma,pay now\n")
     assert "line 3" in site.run("train", bad, status=1).stderr
     assert len(site.examples()) == 2
-    assert "has 1 examples" in site.run("configure", "--labels", "ok,spam", status=2).stderr
+    assert "has 1 example;" in site.run("configure", "--labels", "ok,spam", status=2).stderr
 
 
 def test_classify_a_file_and_explain(site):
@@ -162,3 +162,19 @@ def test_the_demo_serves_until_stopped():
     assert demo.returncode == 0
     with connect(url) as redis, pytest.raises(Exception, match="refused"):
         redis.ping()
+
+
+def test_training_again_after_a_change_of_fields_replaces_the_rows(site):
+    file = site.file("rows.csv", "label,text,age\nspam,prize,1\nspam,prize,2\nham,lunch,\n")
+    site.run("train", file)
+    for fields, content in ("age", {"text": "prize", "age": "2"}), ("", {"text": "prize"}):
+        site.run("configure", "--numeric", fields)
+        assert site.json("train", file)["examples"] == {"ham": 1, "spam": 2}
+        assert site.lines("examples", "--label", "spam")[1]["content"] == content
+    assert "no example has any" in site.run("configure", "--text", "body").stderr
+
+
+def test_a_column_of_sentences_is_not_left_out_in_silence(site):
+    site.run("configure", "--numeric", "age")
+    file = site.file("rows.csv", f"label,wording,age\nham,{HAM},1\nspam,You have won a prize,2\n")
+    assert "--text-column" in site.run("train", file, status=1).stderr

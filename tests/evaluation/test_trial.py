@@ -107,7 +107,8 @@ def test_insights(load):
     trial = run_trial(load(rows, tokenizer="words"), Plan())
     assert worst_mistakes(trial, 1) == [150]
     assert learning_curve(trial)[-1][1] == pytest.approx(trial.wrong.mean())
-    fitted = Fitted(trial)
+    rows = noisy_rows()
+    fitted = Fitted(run_trial(load(rows, tokenizer="words"), Plan()))
     holding = {
         w: sum(w in row["text"].split() for row in rows) for own in WORDS.values() for w in own
     }

@@ -2,10 +2,12 @@
 
 import signal
 from collections import Counter
+from contextlib import suppress
 
 import pytest
 import redis
 
+from streamfilter import Client, UnavailableError
 from streamfilter.store.keys import slot
 from streamfilter.store.private import free_port
 from tests.support.servers import eventually
@@ -112,8 +114,13 @@ def test_a_shard_that_is_down_delays_only_its_own(cluster, fault):
     )
     cluster.add("messages", text=SPAM)
     eventually(lambda: "spam" in [verdict["label"] for verdict in cluster.entries("verdicts")])
+    with Client(cluster.url + "?socket_timeout=1") as client:
+        answered = 0
+        for _ in range(8):
+            with suppress(UnavailableError):  # Once, if the shard hangs.
+                answered += client.ask(HAM, timeout=30).label == "ham"
+        assert answered == (8 if fault == "kill" else 7)
     if fault == "kill":
-        assert [cluster.client.ask(HAM, timeout=30).label for _ in range(4)] == ["ham"] * 4
         assert "cannot reach" in " ".join(cluster.json("status")["warnings"])
     assert len(cluster.entries("receipts")) == 1
 

@@ -178,3 +178,23 @@ def test_train_and_feedback_at_once_keep_the_sum(site):
     site.wait_for("receipts", 300)
     assert site.json("status")["examples"] == {"ham": 2700, "spam": 300}
     site.run("check")
+
+
+def test_a_repair_of_a_lost_head_never_looks_like_a_new_filter(site, monkeypatch):
+    site.train().run("configure", "--min-confidence", 0.7)
+    site.redis.delete(site.key("model"))
+    with monkeypatch.context() as killed:
+        killed.setattr(rebuild._Builder, "switch", lambda builder: 1 / 0)
+        killed.setattr(rebuild._Builder, "__exit__", lambda *arguments: None)
+        with pytest.raises(ZeroDivisionError):
+            site.run("check", "--repair")
+    with pytest.raises(DamagedError):
+        site.worker().step()
+    assert site.json("check", "--repair")["examples"] == 130
+    assert site.json("configure")["min_confidence"] == 0.7
+
+
+def test_a_mistyped_name_does_not_overwrite_a_backup(site, tmp_path):
+    site.train().run("export", tmp_path / "backup")
+    site.run("export", tmp_path / "backup", "--name", "mistyped", status=1)
+    assert Classifier.load(tmp_path / "backup").examples == {"ham": 80, "spam": 50}

@@ -66,3 +66,15 @@ def test_status_reports_entries_trimmed_before_they_were_read(own):
     own.client.send_many([HAM] * 10)
     own.redis.xtrim(own.key("messages"), 3, approximate=False)
     assert "7 entries" in " ".join(own.json("status")["warnings"])
+
+
+def test_messages_stay_while_feedback_that_may_name_them_is_held_up(site):
+    add_old(site, site.key("messages"), 3)
+    site.redis.xadd(site.key("feedback"), {"label": "ham", "entry": "1-0"}, "5-0")
+    held = site.strand("feedback")
+    site.work()
+    upkeep(site)
+    site.age("feedback", held)
+    upkeep(site)
+    assert site.entries("receipts")[0]["outcome"] == "learned"
+    assert site.redis.xlen(site.key("messages")) == 0

@@ -3,6 +3,7 @@ import logging
 import signal
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -244,3 +245,22 @@ def test_drain_waits_for_what_a_dead_worker_held(site):
     site.add("feedback", label="ham", text=HAM)
     site.worker(claim_after=0.2).run(drain=True)
     assert (len(site.entries("verdicts")), len(site.entries("receipts"))) == (3, 1)
+
+
+def test_a_backlog_that_filled_redis_before_the_first_worker_is_scored(own):
+    own.client.send_many([HAM] * 10)
+    own.redis.config_set("maxmemory", 1)
+    own.start()
+    assert len(own.wait_for("verdicts", 10)) == 10
+
+
+def test_waiting_for_a_long_check_is_not_being_stuck(site):
+    site.redis.hset(site.key("workers"), "stray", "not JSON")
+    worker = site.start()
+    site.redis.set(site.key("model:turn"), "a long check")
+    feedback = site.client.label("ham", HAM)
+    eventually(lambda: site.redis.exists(site.key("model:next")))
+    since = time.monotonic()
+    eventually(lambda: min(lane.beat for lane in worker._running) > since)
+    site.redis.delete(site.key("model:turn"))
+    assert site.client.receipt(feedback, timeout=30).outcome == "learned"

@@ -4,6 +4,8 @@
 -- KEYS     turn, next in line, the model's head
 -- ARGV     holder, lease in milliseconds
 -- Returns  the head's token, or nil if it is someone else's turn
+local refused = refusal('string', 'GET', KEYS[1]) or refusal('string', 'GET', KEYS[2])
+if refused then return refused end
 local holder, waiting = redis.call('GET', KEYS[1]), redis.call('GET', KEYS[2])
 local mine = holder == ARGV[1] or not holder and (not waiting or waiting == ARGV[1])
 -- Each branch deletes first: a full Redis lets a script go on once it has begun to write.
