@@ -1,6 +1,6 @@
 """Cutting work into batches by size as well as by count."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 from streamfilter.records import Example
@@ -24,16 +24,6 @@ def batches(
             batch, held = [], 0
     if batch:
         yield batch
-
-
-def text_batches(texts: Sequence[bytes], count: int = 1000) -> Iterator[Sequence[bytes]]:
-    """The same for texts, without a Python call for each unless they are large."""
-    for start in range(0, len(texts), count):
-        part = texts[start : start + count]
-        if sum(map(len, part)) <= BATCH_BYTES:
-            yield part
-        else:
-            yield from batches(part, len, count)
 
 
 def example_size(example: Example) -> int:

@@ -16,7 +16,7 @@ from streamfilter.errors import InputError, SettingsError
 from streamfilter.model import Model
 from streamfilter.model.explanation import Explanation, explain
 from streamfilter.model.ledger import Ledger, count, with_features
-from streamfilter.model.verdicts import checked, classify
+from streamfilter.model.verdicts import checked, classify, classify_one
 from streamfilter.records import IMPORTED, Example, Outcome, Stamp, Verdict, as_bytes
 from streamfilter.settings import Settings
 
@@ -89,9 +89,9 @@ class Classifier:
         return outcome
 
     def classify(self, message: Message | None = None, /, **fields: object) -> Verdict:
-        if fields:
+        if fields or message is None:
             message = fields_of(self.settings, message, **fields)
-        return classify(self._model, [{} if message is None else message], self._ledger.changes)[0]
+        return classify_one(self._model, message, self._ledger.changes)
 
     def classify_many(self, messages: Iterable[Message]) -> list[Verdict]:
         return classify(self._model, several(messages), self._ledger.changes)

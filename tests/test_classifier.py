@@ -1,3 +1,4 @@
+import gc
 import pickle
 
 import pytest
@@ -80,3 +81,11 @@ def test_values_as_data_frames_and_other_systems_give_them():
     assert model.classify("nan").reason == "no-evidence"
     model.forget(id=0)
     assert model.examples == {"0": 0, "1": 1}
+
+
+def test_a_long_list_gives_each_message_the_verdict_it_gets_alone(model):
+    messages = [f"free lunch {'prize ' * (n % 3)}{n}" for n in range(2500)]
+    messages[1200] = {"text": "lunch " * 100_000}
+    assert model.classify_many(messages) == list(map(model.classify, messages))
+    assert model.classify_many([]) == []
+    assert gc.isenabled()

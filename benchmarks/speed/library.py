@@ -9,6 +9,7 @@ from streamfilter import Classifier
 
 
 def _classify(workload: Workload, count: int, *, singly: bool = False) -> None:
+    """A list of over 1,000 messages is shared among threads, and a shorter one is not."""
     from benchmarks.speed.peer import fit
 
     texts, labels = [f["text"] for f, _ in workload.examples], [y for _, y in workload.examples]
@@ -25,18 +26,19 @@ def _classify(workload: Workload, count: int, *, singly: bool = False) -> None:
         work = f"`Classifier.classify`, one {workload.name}"
         calls = lambda: list(map(ours.classify, messages)), lambda: [peer([m]) for m in messages]
     else:
-        work = f"`Classifier.classify_many`, {workload.name}"
+        work = f"`Classifier.classify_many`, {count:,} × {workload.name}"
         calls = lambda: ours.classify_many(messages), lambda: peer(messages)
     our, their = (1e6 * t / count for t in medians(*(partial(seconds, c) for c in calls), rounds=7))
     row(work, f"{our:.2f} µs", "scikit-learn", f"{their:.1f} µs", f"{their / our:.1f}")
 
 
 def classifier() -> None:
-    _classify(workloads.sms(), 20_000)
-    _classify(workloads.mail(), 2000)
-    _classify(workloads.non_latin(), 10_000)
-    _classify(workloads.textbook(), 20_000)
-    _classify(workloads.hundred_labels(), 20_000)
+    _classify(workloads.sms(), 1000)
+    _classify(workloads.sms(), 100_000)
+    _classify(workloads.mail(), 10_000)
+    _classify(workloads.non_latin(), 50_000)
+    _classify(workloads.textbook(), 100_000)
+    _classify(workloads.hundred_labels(), 50_000)
     _classify(workloads.sms(), 1000, singly=True)
 
 

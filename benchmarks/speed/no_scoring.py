@@ -12,7 +12,7 @@ _PROBABILITIES = np.random.default_rng(1).uniform(0.9, 1, 10_000)
 
 def _judge(lane: ScoringLane, batch: Batch) -> Judgements:
     zeros = np.zeros(len(batch.entries), np.int64)
-    return Judgements(np.empty(0), _PROBABILITIES[: len(zeros)], zeros, zeros)
+    return Judgements(np.empty(0), _PROBABILITIES[: len(zeros)], zeros)
 
 
 if __name__ == "__main__":

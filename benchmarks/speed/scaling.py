@@ -1,5 +1,6 @@
 """More workers, and more partitions."""
 
+import os
 import signal
 import threading
 import time
@@ -64,10 +65,22 @@ def workers() -> None:
         row(work, f"{ours:,.0f}/s", "one such", f"{one:,.0f}/s", f"{ours / one:.2f}")
 
 
+@contextmanager
+def _redis_apart(rig: Rig) -> Iterator[None]:
+    """Give Redis a core of its own, as it has in production."""
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(rig.redis.info()["process_id"], {min(cores)})
+    os.sched_setaffinity(0, cores - {min(cores)} or cores)
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
+
+
 def partitions() -> None:
-    messages = workloads.sms().traffic(600_000)
-    with Rig(workloads.sms()) as rig:
-        for parts, count in (1, 1), (1, 2), (1, 4), (2, 1), (4, 1), (8, 1), (8, 4):
+    messages = workloads.sms().traffic(1_200_000)
+    with Rig(workloads.sms()) as rig, _redis_apart(rig):
+        for parts, count in (1, 1), (1, 2), (1, 4), (4, 1), (8, 1), (8, 4):
             rig.command("configure", "--partitions", parts)
             run = sorted(_drain(rig, messages, count) for _ in range(ROUNDS))[ROUNDS // 2]
             work = f"CPU a message, partitions {parts}, workers {count}: workers, Redis"

@@ -1,18 +1,10 @@
-"""How the length-aware kernels are compiled, and a logarithm that is fast inside them."""
+"""A logarithm that is fast inside kernels."""
 
 import math
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
 
-import numba
 import numpy as np
-from numba.extending import register_jitable
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-
-# Fast maths lets loops become vector instructions, and requires that every value be finite.
-# With Numba's runtime off nothing can be allocated, but passing an array costs nothing.
-_OPTIONS = {"fastmath": True, "_nrt": False, "error_model": "numpy"}
+from streamfilter.jit import finite_inlined
 
 _MANTISSA_BITS = 23
 _ROOT_HALF = int(np.float32(math.sqrt(0.5)).view(np.int32))
@@ -21,17 +13,7 @@ _ONE = np.float32(1)
 _SERIES = tuple(np.float32(2 / power) for power in (1, 3, 5, 7))
 
 
-def finite_kernel(function: Function) -> Function:
-    """A kernel that meets only finite numbers and allocates nothing."""
-    return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
-
-
-def finite_inline(function: Function) -> Function:
-    """A helper of such kernels, which leaves no call behind."""
-    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
-
-
-@finite_inline
+@finite_inlined
 def quick_log(x: np.float32) -> np.float32:
     """The logarithm of a positive number, to single precision and without a library call.
 

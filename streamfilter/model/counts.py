@@ -4,7 +4,7 @@ import secrets
 
 import numpy as np
 
-from streamfilter.jit import inline, kernel
+from streamfilter.jit import bare_kernel, inlined, kernel
 from streamfilter.model.arrays import Counts, Hashes, Integers, Rows
 from streamfilter.text import FAMILY_SHIFT
 
@@ -18,19 +18,19 @@ MAX_COUNT = 2**32 - 1
 _BLOCK = 512
 
 
-@inline
+@inlined
 def family_of(feature: np.uint64) -> int:
     return int(np.int64(feature >> np.uint64(FAMILY_SHIFT)))
 
 
-@inline
-def _home(feature: np.uint64, seed: np.uint64) -> np.uint64:
+@inlined
+def _home(feature: np.uint64, seed: int) -> np.uint64:
     """Where probing starts, before it is cut to the number of slots."""
-    return (feature * seed) >> np.uint64(32)
+    return (feature * np.uint64(seed)) >> np.uint64(32)
 
 
-@inline
-def _slot_of(feature: np.uint64, slots: Rows, features: Hashes, seed: np.uint64) -> np.uint64:
+@inlined
+def _slot_of(feature: np.uint64, slots: Rows, features: Hashes, seed: int) -> np.uint64:
     """The slot that holds the feature's row, or the empty one that would."""
     mask = np.uint64(len(slots) - 1)
     slot = _home(feature, seed) & mask
@@ -40,7 +40,7 @@ def _slot_of(feature: np.uint64, slots: Rows, features: Hashes, seed: np.uint64)
 
 
 @kernel
-def _find(wanted: Hashes, slots: Rows, features: Hashes, seed: np.uint64) -> Rows:
+def _find(wanted: Hashes, slots: Rows, features: Hashes, seed: int) -> Rows:
     """Probe once for every feature of a block, then again for those that met another feature.
 
     No branch depends on a load, so the processor waits for many cache misses at once.
@@ -64,10 +64,8 @@ def _find(wanted: Hashes, slots: Rows, features: Hashes, seed: np.uint64) -> Row
     return rows
 
 
-@kernel
-def _insert(
-    wanted: Hashes, rows: Rows, size: int, slots: Rows, features: Hashes, seed: np.uint64
-) -> int:
+@bare_kernel
+def _insert(wanted: Hashes, rows: Rows, size: int, slots: Rows, features: Hashes, seed: int) -> int:
     for i in range(len(wanted)):
         slot = _slot_of(wanted[i], slots, features, seed)
         if not slots[slot]:
@@ -78,7 +76,7 @@ def _insert(
     return size
 
 
-@inline
+@inlined
 def is_known(counts: Counts, row: int) -> bool:
     held = 0
     for label in range(counts.shape[1]):
@@ -86,7 +84,7 @@ def is_known(counts: Counts, row: int) -> bool:
     return held != 0
 
 
-@inline
+@inlined
 def bump(
     counts: Counts,
     totals: Integers,
@@ -106,7 +104,7 @@ def bump(
         vocabulary[family] -= 1
 
 
-@kernel
+@bare_kernel
 def _add(
     features: Hashes,
     rows: Rows,
@@ -133,7 +131,7 @@ class CountTable:
 
     def __init__(self, labels: int, *, spectrum: bool = False) -> None:
         # A secret multiplier, so that nobody can write text whose features share a slot.
-        self._seed = np.uint64(secrets.randbits(64) | 1)
+        self._seed = secrets.randbits(63) | 1
         self._slots: Rows = np.zeros(1024, np.int32)
         self._base: CountTable | None = None
         self.size = 1
@@ -213,6 +211,12 @@ class CountTable:
         if self.size > 1024 and 2 * self.size > 3 * self.vocabulary.sum():
             keep = np.concatenate(([0], np.flatnonzero(self.counts[: self.size].any(axis=1))))
             self._resize(max(512, 1 << (len(keep) * 5 // 4).bit_length()), keep)
+
+    def arrange(self) -> None:
+        """Put the commonest features first, so that those of most messages share cache lines."""
+        magnitude = np.log2(self.counts[1 : self.size].max(axis=1) + np.float32(1))
+        order = np.argsort(-magnitude.astype(np.int8), kind="stable")
+        self._resize(len(self.features), np.concatenate(([0], order + 1)))
 
     def _resize(self, capacity: int, keep: slice | Integers) -> None:
         features, counts = self.features[keep], self.counts[keep]

@@ -15,8 +15,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from streamfilter.jit import kernel
-from streamfilter.model.arithmetic import finite_inline, finite_kernel, quick_log
+from streamfilter.jit import finite_inlined, finite_kernel, kernel
+from streamfilter.model.arithmetic import quick_log
 from streamfilter.model.arrays import Counts, Flags, Floats, Hashes, Integers, Rows
 from streamfilter.model.counts import TEXT_FAMILIES, CountTable, family_of
 from streamfilter.text import EVIDENCE, Family
@@ -105,6 +105,10 @@ class Rates(NamedTuple):
     prior: Floats
 
 
+_Packed = tuple[Singles, Singles, Singles, Floats]
+"""Rates as a plain tuple, which Numba takes from Python a microsecond sooner."""
+
+
 class Block(NamedTuple):
     """Room to work in, with a column for each feature of a block."""
 
@@ -127,7 +131,7 @@ def new_block(labels: int) -> Block:
     return Block(room[3:], room[0], room[1], room[2])
 
 
-@finite_inline
+@finite_inlined
 def _second_largest(values: Integers) -> int:
     largest = second = 0
     for value in values:
@@ -161,7 +165,7 @@ def estimate(
         rates.prior[label] = PRIOR_POWER * log_weight - log_examples - RARITY_POWER * rarity
 
 
-@finite_inline
+@finite_inlined
 def _gather(
     hashes: Hashes, rows: Rows, counts: Counts, labels: int, block: Block
 ) -> tuple[bool, float]:
@@ -182,7 +186,7 @@ def _gather(
     return seen, float(size)
 
 
-@finite_inline
+@finite_inlined
 def _take_logs(rates: Rates, block: Block) -> None:
     block.highest[:], block.lowest[:] = -_FAR, _FAR
     for label in range(len(rates.floor)):
@@ -196,7 +200,7 @@ def _take_logs(rates: Rates, block: Block) -> None:
                 block.lowest[i] = min(block.lowest[i], log_rate + allowance)
 
 
-@finite_inline
+@finite_inlined
 def _add_block(rates: Rates, block: Block, sums: Floats) -> float:
     """Add a gathered block to each label's sum. Returns the sum of its squared evidence."""
     _take_logs(rates, block)
@@ -214,7 +218,7 @@ def _add_block(rates: Rates, block: Block, sums: Floats) -> float:
     return float(squares)
 
 
-@finite_inline
+@finite_inlined
 def _divisor(size: float, squares: float, rates: Rates) -> float:
     labels = 0
     for floor in rates.floor:
@@ -250,8 +254,9 @@ def score_message(
 
 @kernel
 def _score(
-    hashes: Hashes, rows: Rows, offsets: Integers, counts: Counts, rates: Rates
+    hashes: Hashes, rows: Rows, offsets: Integers, counts: Counts, packed: _Packed
 ) -> tuple[Floats, Flags]:
+    rates = Rates(*packed)
     scores = np.empty((len(offsets) - 1, counts.shape[1]))
     seen = np.empty(len(scores), np.bool_)
     block = new_block(counts.shape[1])
@@ -284,11 +289,12 @@ class LengthAware:
         self._table = table
         self._rates = new_rates(len(examples))
         estimate(table.text_totals(), weights, examples, smoothing or SMOOTHING, self._rates)
+        self._packed = self._rates[:]
         self.prior = self._rates.prior
 
     def score(self, hashes: Hashes, rows: Rows, offsets: Integers) -> tuple[Floats, Flags]:
         """Scores by message and label, the prior apart, and whether each message has evidence."""
-        return _score(hashes, rows, offsets, self._table.counts, self._rates)
+        return _score(hashes, rows, offsets, self._table.counts, self._packed)
 
     def contributions(self, hashes: Hashes, rows: Rows) -> Floats:
         """What each feature of one message adds to each label's score."""

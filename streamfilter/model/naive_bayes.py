@@ -13,7 +13,7 @@ from streamfilter.model.counts import MAX_COUNT, TEXT_FAMILIES, CountTable
 from streamfilter.model.encoding import Encoded
 from streamfilter.model.length_aware import LengthAware
 from streamfilter.model.textbook import Textbook
-from streamfilter.records import LOW_CONFIDENCE, NO_EVIDENCE, SURE, UNTRAINED
+from streamfilter.records import LOW_CONFIDENCE, NO_EVIDENCE, REASONS, SURE, UNTRAINED
 from streamfilter.settings import Settings
 from streamfilter.text import FAMILY_SHIFT
 
@@ -28,9 +28,17 @@ class Judgements(NamedTuple):
     """By message and label."""
     probability: Floats
     """Of each message's guess."""
-    guess: Integers
-    reason: Integers
-    """An index into `records.REASONS`; 0 where the guess is sure."""
+    outcome: Integers
+    """Each message's guess and reason in one number, len(REASONS) * guess + reason."""
+
+    @property
+    def guess(self) -> Integers:
+        return self.outcome // len(REASONS)
+
+    @property
+    def reason(self) -> Integers:
+        """An index into `records.REASONS`; 0 where the guess is sure."""
+        return self.outcome % len(REASONS)
 
 
 class Change(NamedTuple):
@@ -58,32 +66,32 @@ class Fit(NamedTuple):
 @kernel
 def _decide(
     scores: Floats, priors: Floats, seen: Flags, thresholds: Floats, trained: bool
-) -> tuple[Floats, Integers, Integers]:
+) -> tuple[Floats, Integers]:
     """Turn the scores into probabilities, in place, and choose."""
     probability = np.empty(len(scores))
-    guess = np.zeros(len(scores), np.int64)
-    reason = np.empty(len(scores), np.int64)
+    outcome = np.empty(len(scores), np.int64)
     for message in range(len(scores)):
-        prior = priors[min(message, len(priors) - 1)]
-        best, total = -math.inf, 0.0
-        for label in range(len(prior)):
-            scores[message, label] += prior[label]
+        prior = min(message, len(priors) - 1)
+        guess, best, total = 0, -math.inf, 0.0
+        for label in range(scores.shape[1]):
+            scores[message, label] += priors[prior, label]
             if scores[message, label] > best:
-                best, guess[message] = scores[message, label], label
-        for label in range(len(prior)):
+                best, guess = scores[message, label], label
+        for label in range(scores.shape[1]):
             scores[message, label] = math.exp(scores[message, label] - best)
             total += scores[message, label]
-        for label in range(len(prior)):
+        for label in range(scores.shape[1]):
             scores[message, label] /= total
         probability[message] = 1 / total
         if not trained:
-            reason[message] = UNTRAINED
+            reason = UNTRAINED
         elif not seen[message]:
-            reason[message] = NO_EVIDENCE
+            reason = NO_EVIDENCE
         else:
-            sure = probability[message] >= thresholds[guess[message]]
-            reason[message] = SURE if sure else LOW_CONFIDENCE
-    return probability, guess, reason
+            sure = probability[message] >= thresholds[guess]
+            reason = SURE if sure else LOW_CONFIDENCE
+        outcome[message] = len(REASONS) * guess + reason
+    return probability, outcome
 
 
 class Model:

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from streamfilter.jit import inline, kernel
+from streamfilter.jit import inlined, kernel
 from streamfilter.model.arrays import Counts, Flags, Floats, Hashes, Integers, Rows
 from streamfilter.model.counts import TEXT_FAMILIES, CountTable, family_of, is_known
 from streamfilter.text import EVIDENCE
@@ -19,7 +19,7 @@ SMOOTHING = 0.01
 _TABULATED = 256
 
 
-@inline
+@inlined
 def _log_odds(count: int, examples: int, smoothing: float) -> float:
     return math.log((count + smoothing) / (examples - count + smoothing))
 

@@ -1,11 +1,14 @@
 """Scoring messages as Python callers give them, for verdicts as they get them."""
 
-from collections.abc import Iterator, Sequence
-from itertools import repeat
+import gc
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import lru_cache
+from itertools import chain
 
-import numpy as np
-
-from streamfilter.batches import batches, text_batches
+from streamfilter.batches import batches
 from streamfilter.content import MAX_BYTES, Message, fields_of, no_fields, too_large
 from streamfilter.errors import InputError
 from streamfilter.model.encoding import Encoded, encode, encode_rows
@@ -13,29 +16,57 @@ from streamfilter.model.naive_bayes import Model
 from streamfilter.records import NO_FIELDS, REASONS, UNTRAINED, Verdict
 from streamfilter.settings import UNSURE, Settings
 
-_REASONS = np.array([reason or None for reason in REASONS], object)
+_PART = 1000
+_PART_LENGTH = 1 << 18
+_MOST_THREADS = 4  # Past this, the Python between the kernels is the limit.
+
+_new = tuple.__new__  # The same as calling Verdict, without a Python frame for each message.
+
+
+@lru_cache(16)
+def _meanings(labels: tuple[str, ...]) -> list[tuple[str, str, str | None]]:
+    """Label, guess and reason, by outcome."""
+    return [(UNSURE if why else guess, guess, why or None) for guess in labels for why in REASONS]
 
 
 def verdicts_for(model: Model, messages: Encoded, revision: int) -> list[Verdict]:
     if not model.fit.trained:
         return [Verdict(UNSURE, None, None, REASONS[UNTRAINED], revision)] * messages.size
-    _, probability, guess, reason = model.judge(messages)
-    names = model.settings.labels
-    guesses = [names[label] for label in guess.tolist()]
-    labels = guesses.copy()
-    for unsure in reason.nonzero()[0].tolist():
-        labels[unsure] = UNSURE
-    columns = labels, guesses, probability.tolist(), _REASONS[reason].tolist()
-    rows = zip(*columns, repeat(revision), repeat(None), repeat(None), repeat(NO_FIELDS))
-    # The same as Verdict(*row), without a Python call for each message.
-    return list(map(tuple.__new__, repeat(Verdict), rows))
+    _, probabilities, outcomes = model.judge(messages)
+    meanings = map(_meanings(model.settings.labels).__getitem__, outcomes.tolist())
+    return [
+        _new(Verdict, (label, guess, probability, reason, revision, None, None, NO_FIELDS))
+        for (label, guess, reason), probability in zip(meanings, probabilities.tolist())  # noqa: B905
+    ]
+
+
+def classify_one(model: Model, message: Message, revision: int) -> Verdict:
+    return verdicts_for(model, _encode(model.settings, [message]), revision)[0]
 
 
 def classify(model: Model, messages: Sequence[Message], revision: int) -> list[Verdict]:
-    verdicts = []
-    for encoded in _encoded(model.settings, messages):
-        verdicts += verdicts_for(model, encoded, revision)
-    return verdicts
+    """The kernels release the interpreter's lock, so a long list is shared among a few threads."""
+
+    def judge(batch: Sequence[Message]) -> list[Verdict]:
+        return verdicts_for(model, _encode(model.settings, batch), revision)
+
+    parts = _parts(messages)
+    if len(parts) < 2:
+        return judge(messages)
+    with _collector_paused(), ThreadPoolExecutor(min(_MOST_THREADS, os.cpu_count() or 1)) as pool:
+        return list(chain.from_iterable(pool.map(judge, parts)))
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """So many new verdicts would set off full collections that take as long as the scoring."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def checked(settings: Settings, fields: dict[str, bytes]) -> dict[str, bytes]:
@@ -51,19 +82,29 @@ def _size(fields: dict[str, bytes]) -> int:
     return sum(map(len, fields.values()))
 
 
-def _encoded(settings: Settings, messages: Sequence[Message]) -> Iterator[Encoded]:
-    if (texts := _bare_texts(settings, messages)) is not None:
-        return (encode(settings, [batch]) for batch in text_batches(texts))
-    rows = (checked(settings, fields_of(settings, message)) for message in messages)
-    return (encode_rows(settings, batch) for batch in batches(rows, _size))
+def _parts(messages: Sequence[Message]) -> list[Sequence[Message]]:
+    parts: list[Sequence[Message]] = []
+    for start in range(0, len(messages), _PART):
+        part = messages[start : start + _PART]
+        if set(map(type, part)) == {str} and sum(map(len, part)) <= _PART_LENGTH:
+            parts.append(part)
+        else:
+            parts += batches(part, _length, _PART, _PART_LENGTH)
+    return parts
 
 
-def _bare_texts(settings: Settings, messages: Sequence[Message]) -> list[bytes] | None:
-    """The usual case, which needs no mapping for each message."""
-    if len(settings.fields) > 1 or not settings.text:
-        return None
-    try:
-        texts = list(map(str.encode, messages))  # type: ignore[arg-type]  # The error is the test.
-    except (TypeError, UnicodeEncodeError):
-        return None
-    return texts if max(map(len, texts), default=0) <= MAX_BYTES else None
+def _length(message: Message) -> int:
+    values = message.values() if isinstance(message, Mapping) else [message]
+    return sum(len(value) for value in values if isinstance(value, str | bytes))
+
+
+def _encode(settings: Settings, messages: Sequence[Message]) -> Encoded:
+    if settings.fields == settings.text[:1]:
+        try:  # The usual case, which needs no mapping for each message.
+            texts = list(map(str.encode, messages))  # type: ignore[arg-type]
+        except (TypeError, UnicodeEncodeError):
+            pass
+        else:
+            if texts and max(map(len, texts)) <= MAX_BYTES:
+                return encode(settings, [texts])
+    return encode_rows(settings, [checked(settings, fields_of(settings, m)) for m in messages])

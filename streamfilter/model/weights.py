@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from streamfilter.model.arithmetic import finite_inline, finite_kernel
+from streamfilter.jit import finite_inlined, finite_kernel
 from streamfilter.model.arrays import Counts, Floats, Hashes, Integers, Rows
 from streamfilter.model.counts import CountTable, bump, family_of
 from streamfilter.model.length_aware import (
@@ -35,7 +35,7 @@ CONFIDENTLY_WRONG = -math.log(3)
 MAX_WEIGHT = 64 * FULL_WEIGHT
 
 
-@finite_inline
+@finite_inlined
 def _log_odds(scores: Floats, prior: Floats, examples: Integers, label: int) -> float:
     """Of a label against all others. Even, until it and another have examples."""
     own, against = scores[label] + prior[label], 0.0

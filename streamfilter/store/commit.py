@@ -20,8 +20,8 @@ DEAD = -1
 
 
 def outcomes_of(batch: Batch, judged: Judgements) -> Integers:
-    """For each entry: 4 * guess + reason, or DEAD."""
-    outcomes = len(REASONS) * judged.guess + judged.reason
+    """Each entry's outcome, or DEAD."""
+    outcomes = judged.outcome.copy()
     if batch.problems:
         outcomes[list(batch.problems)] = DEAD
     return outcomes
@@ -43,7 +43,7 @@ def command(
 ) -> Command:
     """`fresh` says that the entries came in one read of new entries."""
     prefix, labels = partition.prefix, head.settings.labels
-    if judged.reason[0] != UNTRAINED:
+    if judged.outcome[0] % len(REASONS) != UNTRAINED:
         rounded = np.rint(judged.probability * 1e7) / 1e7
         shown = orjson.dumps(rounded, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1]
     else:

@@ -16,7 +16,7 @@ import orjson
 from streamfilter.backup import Backup
 from streamfilter.batches import batches, example_size
 from streamfilter.errors import DamagedError, InputError, StoreError
-from streamfilter.model import Model
+from streamfilter.model import Change, Model
 from streamfilter.model.ledger import Ledger, count, with_features
 from streamfilter.records import Example
 from streamfilter.settings import Settings
@@ -34,6 +34,9 @@ from streamfilter.text import TOKENIZER_VERSION
 
 Advance = Callable[[int], None]
 
+# Counts are summed here until the table has this many cells, so a common feature is written seldom.
+_MOST_UNWRITTEN = 1 << 20
+
 
 class _Builder:
     def __init__(self, filter: Filter, head: Head, chosen: Mapping[str, Any]) -> None:
@@ -43,6 +46,8 @@ class _Builder:
         self._spare = Examples(filter, head.generation + 1)
         self._name = secrets.token_hex(8)
         self.totals: Counter[str] = Counter()
+        self._written: set[str] = set()
+        self._unwritten = Model(self.settings)
 
     def fill(self, source: Iterable[Example], advance: Advance, *, reweigh: bool = False) -> None:
         """Store examples under the new settings. Of two with one identity, the first stays."""
@@ -57,9 +62,10 @@ class _Builder:
                 ledger = Ledger(scale, {each.id: each for each in ready if not each.label})
                 ledger.teach(each for each in ready if each.label)
                 ready = list(ledger.examples.values())
-            for part in batches(ready, lambda e: len(e.features) // 8, limit=MAX_FEATURES_A_WRITE):
+            for part in batches(ready, lambda e: len(e.features) + example_size(e)):
                 self._store(part)
             advance(sum(bool(each.label) for each in ready))
+        self._write_counts()
 
     def _clear(self) -> None:
         """Take the spare over from any rebuild that was interrupted, or is only frozen."""
@@ -73,18 +79,32 @@ class _Builder:
         plan.run()
 
     def _plan(self) -> Plan:
-        spare = Head(settings=self.settings, generation=self._head.generation + 1)
-        plan = Plan(self._filter, self._head, self._filter.needed_keys(spare, self.totals))
+        plan = Plan(self._filter, self._head, self._written)
         plan.guard("builder", self._name)
         return plan
 
     def _store(self, part: list[Example]) -> None:
-        model, plan = Model(self.settings), self._plan()
-        count(model, part)
-        examples.write(plan, self._spare.keys, {}, {each.id: each for each in part})
-        counts.increment(plan, self._spare.keys, self.settings.labels, model.change())
+        keys, plan = self._spare.keys, self._plan()
+        examples.write(plan, keys, {}, {each.id: each for each in part})
         plan.run()
-        self.totals.update(model.totals, dropped=sum(each.dropped for each in part))
+        self._written |= {keys.examples, *(keys.ages(each.label) for each in part if each.label)}
+        self.totals["dropped"] += sum(each.dropped for each in part)
+        count(self._unwritten, part)
+        if self._unwritten.table.size * len(self.settings.labels) > _MOST_UNWRITTEN:
+            self._write_counts()
+
+    def _write_counts(self) -> None:
+        keys, labels = self._spare.keys, self.settings.labels
+        features, owners, sums, totals = self._unwritten.change()
+        self._unwritten = Model(self.settings)
+        for start in range(0, len(features), MAX_FEATURES_A_WRITE):
+            part, plan = slice(start, start + MAX_FEATURES_A_WRITE), self._plan()
+            counts.increment(
+                plan, keys, labels, Change(features[part], owners[part], sums[part], {})
+            )
+            plan.run()
+            self._written |= {keys.counts(labels[label]) for label in set(owners[part].tolist())}
+        self.totals.update(totals)
 
     @property
     def stored(self) -> int:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from streamfilter.jit import inlined, step
 from streamfilter.text.arrays import Cells, Places
 from streamfilter.text.cells import (
     ACCENT,
@@ -27,7 +28,6 @@ from streamfilter.text.cells import (
     UPPER,
 )
 from streamfilter.text.characters import EXPANSIONS, cell_of
-from streamfilter.text.compiling import inlined, step
 from streamfilter.text.markup import find_link, read_entity, read_tag
 
 _REPLACEMENT = 0xFFFD
@@ -38,11 +38,11 @@ _SHORT_I = cell_of(ord("й"))
 # How many separators may stand between a vowel sign and its letter in text that is spaced out.
 _LONGEST_REACH = 3
 
-# The cell for each byte that needs no further thought, else zero.
+# For each code point of one or two bytes: its cell if it needs no further thought, else zero.
 _PLAIN = np.array(
     [
-        cell_of(byte) if byte < 0x80 and byte not in b"&<" and not cell_of(byte) & ROLES else 0
-        for byte in range(256)
+        0 if chr(point) in "&<" or cell_of(point) & ROLES else cell_of(point)
+        for point in range(0x800)
     ]
 )
 _WORD_BYTES = np.array(
@@ -112,13 +112,18 @@ def _copy_plain(
 ) -> tuple[int, int]:
     # Unsigned indexes spare Numba's test for negative ones.
     while at < end:
-        cell = _PLAIN[data[np.uint64(at)]]
+        point, after = np.int64(data[np.uint64(at)]), at + 1
+        if point >= 0x80:
+            if not (0xC2 <= point < 0xE0 and after < end and data[np.uint64(after)] & 0xC0 == 0x80):
+                break
+            point, after = (point & 0x1F) << 6 | (data[np.uint64(after)] & 0x3F), after + 1
+        cell = _PLAIN[np.uint64(point)]
         if not cell:
             break
         cells[np.uint64(size)] = cell
-        places[np.uint64(size)] = at << 32 | (at + 1)
+        places[np.uint64(size)] = at << 32 | after
         size += 1
-        at += 1
+        at = after
     return at, size
 
 

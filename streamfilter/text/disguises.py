@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from streamfilter.jit import inlined, step
 from streamfilter.text.arrays import Cells, Places, Tokens
 from streamfilter.text.cells import (
     BASE,
@@ -16,7 +17,6 @@ from streamfilter.text.cells import (
     SYMBOL,
 )
 from streamfilter.text.characters import FLAGS
-from streamfilter.text.compiling import inlined, step
 from streamfilter.text.leet import fuse_blobs, is_stand_in, undo_leet
 from streamfilter.text.lookalikes import scripts_of, undo_lookalikes
 from streamfilter.text.pieces import FEWEST_CUT, join_pieces

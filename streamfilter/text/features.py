@@ -7,6 +7,7 @@ if it does, which is faster than a branch.
 
 import numpy as np
 
+from streamfilter.jit import inlined, step
 from streamfilter.text.arrays import Cells, Occurrences, Tokens
 from streamfilter.text.cells import (
     ACCENTS,
@@ -23,7 +24,6 @@ from streamfilter.text.cells import (
     SYMBOL,
     UPPER,
 )
-from streamfilter.text.compiling import inlined, step
 from streamfilter.text.families import Family
 from streamfilter.text.hashing import combine, emit, hash_cells, slide
 from streamfilter.text.traces import (
@@ -62,7 +62,8 @@ def find_features(
         return 0
     count, bits, visible = _tokens(tokens, token_count, found)
     count = _pairs(tokens, token_count, found, count)
-    count = _grams(cells, size, found, count)
+    if bits & LETTER:
+        count = _grams(cells, size, found, count)
     count = _edges(tokens, token_count, found, count)
     count = emit(found, count, Family.LENGTH.value, _length_bucket(visible), 0, size)
     if bits & UPPER:
@@ -171,13 +172,13 @@ def _capitals(
 def _unspaced(tokens: Tokens, token_count: int, found: Occurrences, count: int) -> int:
     """Each two and each three glyphs in a row."""
     for index in range(1, token_count):
-        middle, last = tokens[index - 1], tokens[index]
+        middle, last = tokens[np.uint64(index - 1)], tokens[np.uint64(index)]
         if not middle["bits"] & last["bits"] & GLYPH:
             continue
         key = combine(middle["hash"], last["hash"])
         count = emit(found, count, Family.UNSPACED.value, key, middle["start"], last["end"])
-        if index > 1 and tokens[index - 2]["bits"] & GLYPH:
-            first = tokens[index - 2]
+        first = tokens[np.uint64(max(index - 2, 0))]
+        if index > 1 and first["bits"] & GLYPH:
             key = combine(key, first["hash"])
             count = emit(found, count, Family.UNSPACED.value, key, first["start"], last["end"])
     return count

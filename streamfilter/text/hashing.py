@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from streamfilter.jit import inlined, step
 from streamfilter.text.arrays import OCCURRENCE, Cells, Occurrences
-from streamfilter.text.compiling import inlined, step
 from streamfilter.text.families import FAMILY_SHIFT
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from streamfilter.jit import bare_kernel
 from streamfilter.text.arrays import OCCURRENCE, TOKEN, Cells, Occurrences, Places, Tokens
-from streamfilter.text.compiling import entry_point
 from streamfilter.text.decoding import decode, decode_words
 from streamfilter.text.disguises import split_undisguised
 from streamfilter.text.features import find_features, find_words, most_occurrences
@@ -26,7 +26,7 @@ class Workspace:
         self.out = np.empty(occurrences, np.uint64)
 
 
-@entry_point
+@bare_kernel
 def run(
     data: bytes,
     lengths: NDArray[np.int64],

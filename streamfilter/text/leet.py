@@ -1,5 +1,6 @@
 """Tells apart the things that mix letters with digits: leetspeak, encoded data, and the rest."""
 
+from streamfilter.jit import inlined, step
 from streamfilter.text.arrays import Cells, Tokens
 from streamfilter.text.cells import (
     BASE,
@@ -15,7 +16,6 @@ from streamfilter.text.cells import (
     UPPER,
 )
 from streamfilter.text.characters import READINGS, cell_of
-from streamfilter.text.compiling import inlined, step
 from streamfilter.text.lookalikes import read_as
 
 # How like leetspeak a word is.

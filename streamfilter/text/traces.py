@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from streamfilter.jit import step
 from streamfilter.text.arrays import Cells, Occurrences, Tokens
 from streamfilter.text.cells import (
     ALPHANUMERIC,
@@ -14,7 +15,6 @@ from streamfilter.text.cells import (
     STRETCHED,
     STYLED,
 )
-from streamfilter.text.compiling import step
 from streamfilter.text.families import Family
 from streamfilter.text.hashing import emit, extend, hash_cells
 
