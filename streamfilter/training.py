@@ -33,12 +33,17 @@ class Training:
         found: Counter[str] = Counter()
         first: dict[str, tuple[Dataset, int]] = {}
         for dataset, _ in self._files:
+            has_content = False
             for row in dataset:
                 found[row.label] += 1
-                if first.setdefault(row.label, (dataset, row.line)) and len(first) > MAX_LABELS:
+                has_content = has_content or any(map(str.strip, row.fields.values()))
+                first.setdefault(row.label, (dataset, row.line))
+                if len(first) > MAX_LABELS:
                     cause = f"there are over {MAX_LABELS} labels; check --label-column"
                     raise dataset.error(cause, row.line)
                 advance(1)
+            if not has_content:
+                raise dataset.error("every message is blank; check --text-column")
         try:
             settings = adopt_labels(self._filter, found).settings
         except SettingsError as error:

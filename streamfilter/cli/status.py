@@ -10,7 +10,7 @@ from streamfilter.cli.options import filter_options, json_option
 from streamfilter.cli.output import print_json, printable
 from streamfilter.store.filter import Filter
 from streamfilter.store.status import Report, report
-from streamfilter.units import format_duration, format_size
+from streamfilter.units import counted, format_duration, format_size
 
 _LISTED = 8
 
@@ -85,4 +85,4 @@ def _quality(agreement: Report) -> str:
         return "not known until moderators send labels"
     each = [f"{label} {n['agreed']}/{n['labels']}" for label, n in agreement["by_label"].items()]
     share = agreement["agreed"] / labels
-    return f"already agreed with {share:.1%} of the last {labels:,} labels ({_some(each)})"
+    return f"already agreed with {share:.1%} of the last {counted(labels, 'label')} ({_some(each)})"

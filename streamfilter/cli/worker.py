@@ -38,7 +38,13 @@ def worker(
 
     logs.configure()
     running = Worker(url, name, consumer=consumer, claim_after=claim_after)
-    on_signal(running.stop)
+
+    def stop() -> None:
+        running.stop()
+        if not running.started:  # Do not sit out a compilation, or the loading of a large model.
+            sys.exit(0)
+
+    on_signal(stop)
     with ExitStack() as cleanup:
         if metrics_port is not None:
             from streamfilter.worker.probes import serve

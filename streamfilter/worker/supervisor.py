@@ -71,7 +71,7 @@ class Worker:
         self._running: set[Lane] = set()
         self._followed: Settings | None = None
         self._fatal: BaseException | None = None
-        self._stop_asked = False
+        self._stop_asked = self.started = False
         self._announced = time.monotonic(), 0
 
     @property
@@ -102,6 +102,7 @@ class Worker:
         """
         try:
             if self._start(drain=drain, patient=wait_for_redis):
+                self.started = True
                 self._supervise(drain=drain)
         finally:
             self.close()

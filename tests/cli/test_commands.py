@@ -51,6 +51,7 @@ def test_a_new_filter_takes_the_files_labels_and_a_bad_row_learns_nothing(site):
     assert site.examples() == {"1": "ok", "2": "scam"}
     bad = site.file("b.csv", "label,text\nok,hello\nscma,pay now\n")
     assert "line 3" in site.run("train", bad, status=1).stderr
+    assert "blank" in site.run("train", site.file("c.csv", "label,text\nok,\n"), status=1).stderr
     assert len(site.examples()) == 2
     assert "has 1 example;" in site.run("configure", "--labels", "ok,spam", status=2).stderr
 

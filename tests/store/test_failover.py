@@ -65,7 +65,9 @@ def test_workers_go_on_through_a_failover_under_load(pair, sentinel, tmp_path, p
 
         eventually(lambda: load() or len(receipted) > 10)
         control.execute_command("SENTINEL", "FAILOVER", "main") if planned else old.kill()
-        eventually(lambda: load() or new.redis.info("replication")["role"] == "master")
+        eventually(
+            lambda: load() or control.sentinel_get_master_addr_by_name("main", True)[1] == new.port
+        )
         promoted_with = new.redis.xlen(site.key("verdicts"))
         eventually(lambda: load() or new.redis.xlen(site.key("verdicts")) > promoted_with + 400)
         if planned:  # It was noticed while the old primary still took writes.

@@ -73,10 +73,13 @@ class Site(ExitStack):
     def examples(self):
         return {example["id"]: example["label"] for example in self.lines("examples")}
 
+    @property
+    def generation(self):
+        return int(self.redis.hget(self.key("model"), "generation") or 0) % 2
+
     def counts(self):
         """Every count in the live generation, straight from Redis."""
-        live = int(self.redis.hget(self.key("model"), "generation") or 0) % 2
-        keys = self.redis.keys(self.key(f"model:{live}:counts:*"))
+        keys = self.redis.keys(self.key(f"model:{self.generation}:counts:*"))
         return {key.rpartition(b":")[2]: self.redis.hgetall(key) for key in keys}
 
     def worker(self, url=None, **options):

@@ -29,7 +29,7 @@ end
 
 local from = 2
 for _, write in ipairs(plan.writes) do
-  local last = from + math.min(write[4], 3) - 1
+  local last = from + math.min(write[4], write[5], 3) - 1
   local refused = refusal(write[3], write[1], KEYS[write[2]], unpack(ARGV, from, last))
   if refused then return refused end
   from = from + write[4]

@@ -1,6 +1,6 @@
 -- Put ahead of each script that calls it. Lua does not roll back, so a script that writes twice
 -- first asks, for every write, whether Redis would refuse it.
--- Returns an error reply, or nil. The arguments after the key need only be enough in number.
+-- Returns an error reply, or nil. The arguments after the key need only be right in number.
 local function refusal(kind, command, key, ...)
   if kind ~= 'any' then
     local found = redis.call('TYPE', key).ok
