@@ -12,12 +12,17 @@ from streamfilter.evaluation.trial import Trial, fitted, guesses
 from streamfilter.model import Model, encode_rows
 from streamfilter.model.arrays import Floats, Integers
 from streamfilter.records import UNTRAINED
-from streamfilter.text import describe, locate
+from streamfilter.text import FAMILY_SHIFT, Family, describe, locate
 
 Points = list[tuple[float, float]]
 
 _CURVE_POINTS = 300
 _CURVE_FOLDS = 5
+# Alone in a message, any strong feature would take the score to its limit. Each is therefore
+# scored among features that were never learned.
+_CONTEXT = 100
+_UNKNOWN = Family.PAIR << FAMILY_SHIFT
+
 _CANDIDATES = 20_000  # The commonest features, among which the strongest are sought.
 
 
@@ -87,7 +92,7 @@ def text_of(corpus: Corpus, row: int) -> str:
 class Feature(NamedTuple):
     name: str
     strength: float
-    """The log-odds that it alone adds for the label, against the nearest rival."""
+    """The log-odds that it adds to a strange message for the label, against the nearest rival."""
     examples: int
 
 
@@ -125,8 +130,10 @@ class Fitted:
             if name in row.fields
         ).most_common(_CANDIDATES)
         blank = encode_rows(settings, [{}]).take(np.zeros(words, np.int64))
+        padded = np.full((words, _CONTEXT), _UNKNOWN, np.uint64)
+        padded[:, 0] = self._hashes[:words]
         probes = (
-            blank._replace(hashes=self._hashes[:words], offsets=np.arange(words + 1)),
+            blank._replace(hashes=padded.ravel(), offsets=_CONTEXT * np.arange(words + 1)),
             encode_rows(settings, [{name: value} for (name, value), _ in values] + [{}]),
         )
         logs = np.concatenate([self.model.scores(probe)[0] for probe in probes])
@@ -144,7 +151,10 @@ class Fitted:
         for column, label in enumerate(np.flatnonzero(learned)):
             own = np.flatnonzero((favoured == column) & (strength > 0.005))
             distinct: dict[str, Feature] = {}
-            for item in map(feature, own[np.argsort(-strength[own], kind="stable")][: 4 * most]):
+            for item in map(feature, own[np.argsort(-strength[own], kind="stable")][: 20 * most]):
+                shapes = sum(name.startswith("[") for name in distinct)
+                if item.name.startswith("[") and 3 * shapes >= most:  # Leave room for words.
+                    continue
                 distinct.setdefault(item.name.casefold(), item)
                 if len(distinct) == most:
                     break

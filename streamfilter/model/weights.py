@@ -10,7 +10,7 @@ import numpy as np
 
 from streamfilter.jit import finite_inlined, finite_kernel
 from streamfilter.model.arrays import Counts, Floats, Hashes, Integers, Rows
-from streamfilter.model.counts import CountTable, bump, family_of
+from streamfilter.model.counts import CountTable, bump, family_of, is_known
 from streamfilter.model.length_aware import (
     FULL_WEIGHT,
     SMOOTHING,
@@ -28,9 +28,10 @@ from streamfilter.model.length_aware import (
 MARGIN = 6.3
 STEEPNESS = 1.8
 
-# The weight of a mistake is doubled while the odds against its label are worse than three to one.
-# Going on until it is right would let two examples that contradict each other outbid all the rest.
-CONFIDENTLY_WRONG = -math.log(3)
+# The weight of a mistake is doubled until the model gets it right. An example with no new feature
+# may repeat another and contradict it, and the two would outbid all the rest; so it stops at these
+# log-odds, where the model is merely no longer confident.
+REPEAT_ODDS = -math.log(3)
 # Enough to shake nearly any verdict, and a bound on the harm that one wrong label can do.
 MAX_WEIGHT = 64 * FULL_WEIGHT
 
@@ -65,7 +66,10 @@ def _learn(
     for example, label in enumerate(labels):
         part = slice(offsets[example], offsets[example + 1])
         features, places = hashes[part], rows[part]
-        weight = 0
+        weight, enough = 0, REPEAT_ODDS
+        for place in places:
+            if not is_known(counts, place):
+                enough = 0.0
         while weight < MAX_WEIGHT:
             estimate(totals, weights, examples, smoothing, rates)
             score_message(features, places, counts, rates, block, scores)
@@ -73,7 +77,7 @@ def _learn(
             if not weight:
                 more = max(1, round(FULL_WEIGHT / (1 + math.exp(STEEPNESS * (odds - MARGIN)))))
                 examples[label] += 1
-            elif odds < CONFIDENTLY_WRONG:
+            elif odds < enough:
                 more = weight
             else:
                 break
@@ -83,7 +87,7 @@ def _learn(
             totals[label] += more * len(features)
             weights[label] += more
             weight += more
-            if odds >= CONFIDENTLY_WRONG or not len(features):
+            if odds >= enough or not len(features):
                 break
         given[example] = weight
 

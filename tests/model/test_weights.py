@@ -5,7 +5,7 @@ import pytest
 
 from streamfilter.model import Model, encode
 from streamfilter.model.length_aware import FULL_WEIGHT
-from streamfilter.model.weights import CONFIDENTLY_WRONG, MARGIN, MAX_WEIGHT, STEEPNESS
+from streamfilter.model.weights import MARGIN, MAX_WEIGHT, REPEAT_ODDS, STEEPNESS
 from streamfilter.settings import Settings
 
 SETTINGS = Settings(labels="a,b,c,unused")
@@ -36,11 +36,10 @@ def test_weights_follow_the_rule(stream):
     for place, label in enumerate(labels):
         example, own = examples.take(np.array([place])), np.array([label])
         before = log_odds(model, example, label)
+        enough = REPEAT_ODDS if model.table.find(example.hashes).all() else 0
         weight = max(1, round(FULL_WEIGHT / (1 + math.exp(STEEPNESS * (before - MARGIN)))))
         model.count(example, own, np.array([weight]))
-        while (
-            weight < MAX_WEIGHT and max(before, log_odds(model, example, label)) < CONFIDENTLY_WRONG
-        ):
+        while weight < MAX_WEIGHT and max(before, log_odds(model, example, label)) < enough:
             model.count(example, own, np.array([weight]), -1)
             weight *= 2
             model.count(example, own, np.array([weight]))

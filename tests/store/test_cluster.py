@@ -139,6 +139,32 @@ def test_the_models_shard_pauses_scoring(cluster):
     assert eventually(lambda: shard.redis.xrange(f"{tag}:verdicts"))[0][1][b"label"] == b"spam"
 
 
+def test_a_replica_takes_over_the_models_shard(cluster, launch):
+    home, bus, client = cluster.owners[cluster.tags[0]], free_port(), cluster.client
+    spare = launch("--cluster-enabled", "yes", "--cluster-port", str(bus))
+    home.redis.config_set("repl-diskless-sync-delay", 0)
+    for node in cluster.nodes:
+        node.redis.execute_command("CLUSTER", "MEET", "127.0.0.1", spare.port, bus)
+    name = home.redis.execute_command("CLUSTER", "MYID")
+    eventually(lambda: cluster._is_whole(spare))
+    spare.redis.execute_command("CLUSTER", "REPLICATE", name)
+    eventually(lambda: spare.redis.info().get("master_link_status") == "up")
+    cluster.start(home.url)
+    client.receipt(client.label("spam", "quokka", id="q"), timeout=30)
+    eventually(
+        lambda: spare.redis.info()["slave_repl_offset"] >= home.redis.info()["master_repl_offset"]
+    )
+    home.kill()
+    spare.redis.execute_command("CLUSTER", "FAILOVER", "TAKEOVER")
+
+    def relabel():
+        with suppress(UnavailableError):
+            return client.label("ham", "quokka", id="q")
+
+    assert client.receipt(eventually(relabel), timeout=30).outcome == "relabelled"
+    assert client.ask(SPAM, timeout=30).label == "spam"
+
+
 def test_named_streams_must_share_a_slot(cluster):
     refusal = cluster.run("configure", "--messages-stream", "inbox", status=2).stderr
     assert "different cluster slots" in refusal

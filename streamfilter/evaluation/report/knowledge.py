@@ -70,5 +70,5 @@ def strongest(fitted: Fitted) -> list[Markup]:
     lists = (
         tag("div", tag("h3", label), tag("ol", map(bar, own))) for label, own in by_label.items()
     )
-    remark = "The examples that have each, and the log-odds it alone adds over the nearest rival."
+    remark = "The examples that have each, and the log-odds it adds to a strange message."
     return [card("Strongest features", remark, tag("div", lists, class_="features"), wide=True)]
