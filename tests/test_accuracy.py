@@ -129,9 +129,10 @@ def sms_model(corpora):
     return trials.trained(corpora["sms"], training)
 
 
-def test_random_base64_is_not_confidently_anything(sms_model):
+@pytest.mark.parametrize("encode", [base64.b64encode, base64.urlsafe_b64encode, base64.encodebytes])
+def test_random_base64_is_not_confidently_anything(sms_model, encode):
     rng = random.Random(0)
-    texts = [base64.b64encode(rng.randbytes(size)).decode() for size in range(24, 3000, 31)]
+    texts = [encode(rng.randbytes(size)).decode() for size in range(10, 3000, 31)]
     assert {verdict.label for verdict in sms_model.classify_many(texts)} == {"unsure"}
 
 

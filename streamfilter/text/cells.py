@@ -31,6 +31,8 @@ SIGN = 5 << 36  # A mark that makes a different letter, such as an Indic vowel s
 EXPANSION = 6 << 36  # Stands for several characters, such as a ligature.
 # No cell has a role, so tokens use one of these bits to say that they hold a tripled character.
 STRETCHED = 1 << 36
+# Another marks a symbol or a glyph that can be used to draw a letter.
+ORNAMENT = 1 << 37
 
 # Its script. The first three are the alphabets that look-alikes are read back into.
 SCRIPT_SHIFT = 39

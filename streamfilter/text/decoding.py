@@ -19,16 +19,19 @@ from streamfilter.text.cells import (
     INVISIBLE,
     JOINER,
     LETTER,
+    ORNAMENT,
     OTHER_SCRIPT,
     PLACE_END,
     REVERSED,
     ROLES,
     SIGN,
     SPACE,
+    STYLED,
     UPPER,
 )
 from streamfilter.text.characters import EXPANSIONS, cell_of
 from streamfilter.text.markup import find_link, read_entity, read_tag
+from streamfilter.text.ornaments import letter_drawn_by
 
 _REPLACEMENT = 0xFFFD
 _RIGHT_TO_LEFT_OVERRIDE = 0x202E
@@ -37,11 +40,19 @@ _DOT_ABOVE = cell_of(0x307)
 _SHORT_I = cell_of(ord("й"))
 # How many separators may stand between a vowel sign and its letter in text that is spaced out.
 _LONGEST_REACH = 3
+# Six-per-em, thin, hair and narrow no-break spaces, which hardly show inside a word.
+_NARROW_SPACES = (0x2006, 0x2009, 0x200A, 0x202F)
+# Letters that look like punctuation, and serve as it after a letter of an alphabet.
+_STROKES = tuple(map(ord, "ーｰ丶ㆍㅡ"))
+_DASH = cell_of(ord("-"))
+_FULL_WIDTH_LEAD = 0xEF
 
 # For each code point of one or two bytes: its cell if it needs no further thought, else zero.
 _PLAIN = np.array(
     [
-        0 if chr(point) in "&<" or cell_of(point) & ROLES else cell_of(point)
+        0
+        if chr(point) in "&<" or cell_of(point) & ROLES or letter_drawn_by(cell_of(point))
+        else cell_of(point)
         for point in range(0x800)
     ]
 )
@@ -68,6 +79,7 @@ def decode(data: bytes, at: int, end: int, cells: Cells, places: Places) -> int:
     size = 0
     limit = resume = end  # Inside a tag, only its link is read: up to `limit`, then from `resume`.
     override = -1  # The first cell under a right-to-left override.
+    seen, narrow = 0, False
     while at < end:
         at, size = _copy_plain(data, at, limit, cells, places, size)
         start = at
@@ -93,6 +105,12 @@ def decode(data: bytes, at: int, end: int, cells: Cells, places: Places) -> int:
 
         cell = cell_of(point)
         if not cell & ROLES:
+            if not 0x800 <= point < 0x2000:  # Indic scripts and Thai need none of this.
+                if size > 0 and cells[size - 1] & ALPHABETS:
+                    narrow |= point in _NARROW_SPACES
+                    cell = _DASH if point in _STROKES else cell
+                seen |= cell
+                cell |= ORNAMENT * (letter_drawn_by(cell) != 0)
             cells[size] = cell
             places[size] = start << 32 | at
             size += 1
@@ -103,7 +121,37 @@ def decode(data: bytes, at: int, end: int, cells: Cells, places: Places) -> int:
             override = size if point == _RIGHT_TO_LEFT_OVERRIDE and between_words else -1
         size = _apply(cell, start << 32 | at, cells, places, size)
     _reverse(cells, places, override, size)
-    return size
+    if seen & GLYPH and seen & STYLED:
+        _excuse_full_width(data, cells, places, size)
+    return _drop_narrow_spaces(data, cells, places, size) if narrow else size
+
+
+@step
+def _excuse_full_width(data: bytes, cells: Cells, places: Places, size: int) -> None:
+    """Full-width letters and digits are ordinary beside Chinese, Japanese and Korean."""
+    for at in range(size):
+        if data[places[at] >> 32] == _FULL_WIDTH_LEAD:
+            cells[at] &= ~STYLED
+
+
+@step
+def _drop_narrow_spaces(data: bytes, cells: Cells, places: Places, size: int) -> int:
+    """Where ordinary spaces part the words, a narrow one between letters is only a disguise."""
+    ordinary = False
+    for at in range(size):
+        ordinary |= data[places[at] >> 32] == SPACE
+    if not ordinary:
+        return size
+    kept = 1
+    for at in range(1, size):
+        if cells[at] == SPACE and at + 1 < size and cells[kept - 1] & cells[at + 1] & LETTER:
+            start, end = places[at] >> 32, places[at] & PLACE_END
+            if _read_utf8(data, start, end)[0] in _NARROW_SPACES:
+                cells[kept - 1] |= HIDDEN
+                continue
+        cells[kept], places[kept] = cells[at], places[at]
+        kept += 1
+    return kept
 
 
 @inlined

@@ -4,11 +4,13 @@ import numpy as np
 
 from streamfilter.jit import inlined, step
 from streamfilter.text.arrays import Cells, Places, Tokens
+from streamfilter.text.blobs import fuse_blobs, is_unbroken
 from streamfilter.text.cells import (
     BASE,
     EMOJI,
     GLYPH,
     LETTER,
+    ORNAMENT,
     OTHER_SCRIPT,
     PLACE_END,
     REGIONAL,
@@ -17,8 +19,9 @@ from streamfilter.text.cells import (
     SYMBOL,
 )
 from streamfilter.text.characters import FLAGS
-from streamfilter.text.leet import fuse_blobs, is_stand_in, undo_leet
+from streamfilter.text.leet import is_stand_in, undo_leet
 from streamfilter.text.lookalikes import scripts_of, undo_lookalikes
+from streamfilter.text.ornaments import undo_ornaments
 from streamfilter.text.pieces import FEWEST_CUT, join_pieces
 from streamfilter.text.spacing import join_spaced
 from streamfilter.text.tokens import split
@@ -31,6 +34,10 @@ def split_undisguised(cells: Cells, places: Places, size: int, tokens: Tokens) -
     """Split into tokens, and again after each repair. Returns the numbers of cells and tokens."""
     count = split(cells, size, tokens)
     letter_bits, may_be_spaced, may_be_cut, may_be_leet = _survey(tokens, count)
+    if (may_be_leet or is_unbroken(tokens, count)) and fuse_blobs(cells, tokens, count):
+        count = split(cells, size, tokens)
+    if letter_bits & ORNAMENT and undo_ornaments(cells, size):
+        count = split(cells, size, tokens)
     if letter_bits & REGIONAL and _spell_only_flags(cells, size):
         _make_flags(cells, places, size)
         count = split(cells, size, tokens)
@@ -45,7 +52,6 @@ def split_undisguised(cells: Cells, places: Places, size: int, tokens: Tokens) -
     if scripts & (scripts - 1) or letter_bits & OTHER_SCRIPT:
         changed |= undo_lookalikes(cells, tokens, count)
     if may_be_leet:
-        changed |= fuse_blobs(cells, tokens, count)
         changed |= undo_leet(cells, size, tokens, count)
     if changed:
         count = split(cells, size, tokens)
@@ -56,8 +62,9 @@ def split_undisguised(cells: Cells, places: Places, size: int, tokens: Tokens) -
 def _survey(tokens: Tokens, count: int) -> tuple[int, bool, bool, bool]:
     """Cheap tests, without branches, that let ordinary text skip the repairs.
 
-    Returns the union of the bits of all words; whether three lone letters follow each other;
-    whether symbols often part letters; and whether a stand-in for a letter is inside a word.
+    Returns the union of the bits of all words, and any `ORNAMENT`; whether three lone letters
+    follow each other; whether symbols often part letters; and whether a stand-in for a letter is
+    inside a word.
     """
     letter_bits = lone_letters = most_lone = words = cuts = 0
     end = -1
@@ -68,7 +75,7 @@ def _survey(tokens: Tokens, count: int) -> tuple[int, bool, bool, bool]:
         touches = token["start"] == end
         end = token["end"]
         is_letter = bits & LETTER != 0
-        letter_bits |= bits & -np.int64(is_letter)
+        letter_bits |= bits & (-np.int64(is_letter) | ORNAMENT)
 
         is_single = end - token["start"] == 1
         is_lone = is_single & (bits & (LETTER | GLYPH) != 0)

@@ -1,4 +1,4 @@
-"""Tells apart the things that mix letters with digits: leetspeak, encoded data, and the rest."""
+"""Tells leetspeak from the other things that mix letters with digits, and undoes it."""
 
 from streamfilter.jit import inlined, step
 from streamfilter.text.arrays import Cells, Tokens
@@ -6,7 +6,6 @@ from streamfilter.text.cells import (
     BASE,
     CYRILLIC,
     DIGIT,
-    DISGUISES,
     LATIN,
     LEET,
     LETTER,
@@ -23,43 +22,7 @@ _NO, _MAYBE, _LIKELY, _SURELY = 0, 1, 2, 3
 _LONGEST_WORD = 16
 # Leetspeak is a habit when at least one word in this many may be written in it.
 _HABIT = 6
-_SHORTEST_BLOB = 16
 _L = cell_of(ord("l")) | LEET
-
-
-@step
-def fuse_blobs(cells: Cells, tokens: Tokens, token_count: int) -> bool:
-    """Make one word of base64 or hex, whose pieces would pass for short words and numbers.
-
-    Returns whether there was any.
-    """
-    changed = False
-    start = end = 0
-    for index in range(token_count):
-        token = tokens[index]
-        first = cells[token["start"]]
-        if first & (LATIN | DIGIT) or first & BASE == ord("+") or first & BASE == ord("/"):
-            start = start if token["start"] == end else token["start"]
-            end = token["end"]
-        ends_here = index + 1 == token_count or tokens[index + 1]["start"] != end
-        if end - start >= _SHORTEST_BLOB and ends_here:
-            changed |= _fuse_if_random(cells, start, end)
-            start = end
-    return changed
-
-
-@step
-def _fuse_if_random(cells: Cells, start: int, end: int) -> bool:
-    changes = 0
-    for at in range(start + 1, end):
-        cell, before = cells[at], cells[at - 1]
-        changes += ((cell ^ before) & DIGIT) | (cell & ~before & UPPER) != 0
-    in_link = start > 0 and cells[start - 1] & BASE == ord(".")
-    if 4 * changes < end - start or in_link:
-        return False
-    for at in range(start, end):
-        cells[at] = (cells[at] & (BASE | DISGUISES)) | LETTER | LATIN
-    return True
 
 
 @step

@@ -15,6 +15,7 @@ from streamfilter.text.cells import (
     DIGIT,
     LETTER,
     REMOVED,
+    SPACE,
     SPACED,
     SYMBOL,
     UPPER,
@@ -89,16 +90,17 @@ def _measure_chain(cells: Cells, size: int, at: int) -> tuple[int, int, int]:
     if not _is_lone(cells, size, at):
         return at, 0, 0
     members = strength = row = 1
-    previous_style = 0
+    previous_style = ascending = 0
     while True:
         following, style = _next_link(cells, size, at)
         if not style:
             return at, members, strength
         members += 1
         separator = cells[at + 1] & BASE
+        ascending = ascending + 1 if (cells[following] - cells[at]) & BASE == 1 else 0
         if (cells[at] | cells[following]) & DIGIT or separator == ord("'"):
             row = 1
-        else:
+        elif ascending < 2:  # A, B, C, D is a list.
             row = row + 1 if style == previous_style else 2
         is_initial = separator == ord(".") and cells[at] & UPPER != 0
         is_tight = style == _TIGHT and cells[at] & LETTER != 0
@@ -135,6 +137,11 @@ def _join_chain(cells: Cells, size: int, at: int, last: int) -> None:
     usual = _commonest_style(cells, size, at, last)
     following, style = _next_link(cells, size, at)
     earlier = before = 0  # The styles of the two gaps before this one.
+    # In `[w][i][n]`, the brackets at the ends of each word go with those inside it.
+    opening, closing = cells[following - 1], cells[at + 1]
+    if not (at > 0 and cells[at - 1] == opening != closing and opening & closing & SYMBOL):
+        opening = closing = SPACE
+    _blank(cells, size, at - 1, opening)
     while style:
         beyond, after = _next_link(cells, size, following)
         later = _next_link(cells, size, beyond)[1] if after else 0
@@ -152,5 +159,15 @@ def _join_chain(cells: Cells, size: int, at: int, last: int) -> None:
             cells[at] |= SPACED
             for gap in range(at + 1, following):
                 cells[gap] = REMOVED
+        else:
+            _blank(cells, size, at + 1, closing)
+            _blank(cells, size, following - 1, opening)
         at, following = following, beyond
         earlier, before, style = before, style, after
+    _blank(cells, size, at + 1, closing)
+
+
+@inlined
+def _blank(cells: Cells, size: int, at: int, bracket: int) -> None:
+    if 0 <= at < size and cells[at] == bracket:
+        cells[at] = SPACE

@@ -42,6 +42,11 @@ PIECES = [
         "pr1ze",
         "fr-ee ",
         "ooo",
+        "千尺₳₵",
+        "a\u200a",
+        "[a]",
+        "Ａ中",
+        "aB3-xY7_q9Zk=",
     ],
 ]
 tricky = st.lists(st.sampled_from(PIECES), max_size=30).map("".join) | st.text()
@@ -194,6 +199,22 @@ def test_what_counts_as_evidence():
     rng = random.Random(0)
     blobs = [base64.b64encode(rng.randbytes(60)) for _ in range(200)]
     assert sum(bool(evidence(blob) & seen) for blob in blobs) <= 4
+
+
+@pytest.mark.parametrize("size", [8, 10, 12, 16, 58, 64, 120, 1000])
+@pytest.mark.parametrize("encode", [base64.b64encode, base64.urlsafe_b64encode, base64.encodebytes])
+def test_each_line_of_base64_is_one_word(encode, size):
+    rng = random.Random(0)
+    texts = [encode(rng.randbytes(size)).decode() for _ in range(100)]
+    whole = [set(shown(text, Family.WORD)) <= set(text.split()) for text in texts]
+    assert sum(whole) >= 85
+
+
+@pytest.mark.parametrize(
+    "text", ["Win-A-Free-Prize-Now", "Call09061701461", "fReE-cAsH-tO-wIn-nOw"]
+)
+def test_words_strung_together_are_not_base64(text):
+    assert shown(text, Family.WORD)[0] != text or "[spaced letters]" in shown(text, Family.DISGUISE)
 
 
 def test_texts_larger_than_the_workspace_are_read_whole():
