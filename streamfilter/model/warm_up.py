@@ -1,8 +1,13 @@
 """Loading or compiling every kernel before real work waits on one."""
 
+import json
+import subprocess
+import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import product
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,15 +19,20 @@ from streamfilter.model.naive_bayes import Model
 from streamfilter.settings import Settings
 
 
+class _NotCachedError(Exception):
+    pass
+
+
 @contextmanager
 def announcing_compilation(announce: Callable[[], None]) -> Iterator[None]:
-    """Calls `announce` once, if a kernel turns out not to be cached."""
+    """Calls `announce` once, if a kernel that this thread calls turns out not to be cached."""
+    thread = threading.current_thread()
 
     class Listener(event.Listener):  # type: ignore[misc]  # Numba is untyped.
         announced = False
 
         def on_start(self, _: Any) -> None:
-            if not self.announced:
+            if not self.announced and threading.current_thread() is thread:
                 self.announced = True
                 announce()
 
@@ -31,6 +41,22 @@ def announcing_compilation(announce: Callable[[], None]) -> Iterator[None]:
 
     with event.install_listener("numba:compile", Listener()):
         yield
+
+
+def warm_up_lightly(settings: Settings, announce: Callable[[], None]) -> None:
+    """Leave any compiling to another process. The compiler never gives its memory back."""
+
+    def refuse() -> None:
+        raise _NotCachedError
+
+    try:
+        with announcing_compilation(refuse):
+            return warm_up(settings)
+    except _NotCachedError:
+        announce()
+    command = [sys.executable, "-m", __name__, json.dumps(settings.values())]
+    subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True)
+    return warm_up(settings)
 
 
 def warm_up(settings: Settings) -> None:
@@ -55,3 +81,7 @@ def warm_up_all() -> None:
         model = Model(settings)
         model.learn(encode_rows(settings, rows), np.arange(2))
         explain(model, rows[0], 0)
+
+
+if __name__ == "__main__":
+    warm_up(Settings.of(json.loads(sys.argv[1])))

@@ -17,7 +17,7 @@ from streamfilter.errors import (
     StoreError,
     UnavailableError,
 )
-from streamfilter.model.warm_up import announcing_compilation, warm_up
+from streamfilter.model.warm_up import warm_up_lightly
 from streamfilter.settings import Settings
 from streamfilter.store import backlog, health, presence
 from streamfilter.store.filter import Filter
@@ -132,8 +132,8 @@ class Worker:
             systemd.notify("WATCHDOG=1")
             try:
                 server = health.inspect(self._filter)
-                with announcing_compilation(lambda: log.info("compiling kernels, once only")):
-                    warm_up(self._filter.head().settings)
+                settings = self._filter.head().settings
+                warm_up_lightly(settings, lambda: log.info("compiling kernels, once only"))
                 self._replica.refresh()
             except (UnavailableError, DamagedError, ReplyError) as error:
                 passing = isinstance(error, NotYetError | DamagedError) and not drain

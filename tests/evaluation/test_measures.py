@@ -49,7 +49,7 @@ def test_calibration_matches_scikit_learn():
     random = np.random.default_rng(2)
     confidence = random.uniform(0.5, 1, 1000)
     right = random.random(1000) < confidence**2
-    accuracy, mean = calibration_curve(right, confidence, n_bins=10)
+    accuracy, mean = calibration_curve(right, confidence, n_bins=10, strategy="uniform")
     bins = measures.calibration(confidence, right)
     assert [group.accuracy for group in bins] == pytest.approx(accuracy)
     assert [group.confidence for group in bins] == pytest.approx(mean)

@@ -85,7 +85,9 @@ def test_the_vocabulary_owes_nothing_to_the_test_rows(load):
 def test_the_summary_matches_scikit_learn(load):
     trial = run_trial(load(noisy_rows()), Plan())
     summary = summarize(trial)
-    precision, recall, _, _ = metrics.precision_recall_fscore_support(trial.truth, trial.guess)
+    precision, recall, _, _ = metrics.precision_recall_fscore_support(
+        trial.truth, trial.guess, average=None
+    )
     assert 0 < summary["errors"] == sum(fold["errors"] for fold in summary["folds"])
     assert summary["accuracy"] == metrics.accuracy_score(trial.truth, trial.guess)
     assert [own["precision"] for own in summary["labels"].values()] == pytest.approx(precision)

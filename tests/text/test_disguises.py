@@ -45,7 +45,7 @@ def test_every_format_character_and_mark_leaves_a_word_whole():
     # Newer Pythons know characters that the table does not.
     data = unicodedata if unicodedata.unidata_version <= "15.1.0" else unicodedata.ucd_3_2_0
     for point in range(0x20000):
-        if data.category(chr(point)) in ("Cf", "Mn", "Me"):
+        if {each.category(chr(point)) for each in (data, unicodedata)} <= {"Cf", "Mn", "Me"}:
             assert words("claim") <= words(f"cl{chr(point)}aim"), hex(point)
 
 

@@ -1,5 +1,7 @@
+import os
 import random
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -23,6 +25,15 @@ def test_a_thousand_mebibyte_messages_straight_after_sms_are_read_whole(launch, 
         eventually(lambda: site.redis.xlen(site.key("verdicts")) == 6000, 300)
         assert peak_memory(worker) < 2 << 30
         assert {verdict["guess"] for verdict in site.entries("verdicts")[5000:]} == {"spam"}
+
+
+@pytest.mark.skipif(not Path("/proc/self/status").exists(), reason="needs /proc")
+def test_a_first_start_says_that_it_compiles_and_stays_small(own, tmp_path):
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "empty")}
+    worker = own.train().spawn(env=environment, stderr=subprocess.PIPE)
+    assert b"compiling kernels" in worker.stderr.readline()
+    assert own.client.ask(SPAM, timeout=300).label == "spam"
+    assert peak_memory(worker) < 300 << 20
 
 
 def test_large_examples_are_learned_a_few_to_a_script(own):
