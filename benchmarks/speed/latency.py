@@ -1,5 +1,6 @@
 """From send to verdict, and the time that commands take to start."""
 
+import time
 from collections.abc import Callable
 from functools import partial
 
@@ -23,18 +24,24 @@ def ask() -> None:
         client = rig.client
         rig.wait_for_workers(1)
 
+        def label(text: str) -> None:
+            client.receipt(client.label("ham", f"{text[::-1]} {time.monotonic_ns()}"))
+
+        # A PING takes twice as long when it wakes another core, so its best round is the yardstick.
+        ping = min(_quantiles(lambda text: rig.redis.ping(), str)[0] for _ in range(10))
+
         def measure(work: str, before: Callable[[str], object] = str) -> None:
-            ping, _ = _quantiles(lambda text: rig.redis.ping(), str)
-            middle, worst = _quantiles(client.ask, before)
+            middle, worst = sorted(_quantiles(client.ask, before) for _ in range(5))[2]
             ours = f"{middle:.0f} µs, p99 {worst:,.0f} µs"
             row(
                 f"Send to verdict, {work}", ours, "a PING", f"{ping:.0f} µs", f"{middle / ping:.1f}"
             )
 
         measure("idle")
-        measure("just after a label", lambda text: client.receipt(client.label("ham", text[::-1])))
+        measure("just after a label", label)
         with rig.running(steady("messages", 10_000)):
-            wait(lambda: rig.length("verdicts") > 10_000)
+            sent = rig.length("verdicts")
+            wait(lambda: rig.length("verdicts") > sent + 5000)
             measure("at 10,000 messages a second")
 
 

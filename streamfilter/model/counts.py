@@ -123,6 +123,16 @@ def _add(
         bump(counts, totals, vocabulary, row, family, label, deltas[i])
 
 
+@kernel
+def text_totals(by_family: Integers) -> Integers:
+    """The sum of the counts of text features, by label."""
+    totals = np.zeros(by_family.shape[1], np.int64)
+    for family in range(TEXT_FAMILIES):
+        for label in range(len(totals)):
+            totals[label] += by_family[family, label]
+    return totals
+
+
 class CountTable:
     """Row 0 is all zeros and stands for every feature that is not in the table.
 
@@ -151,11 +161,6 @@ class CountTable:
         draft.totals = self.totals.copy()
         draft.vocabulary = self.vocabulary.copy()
         return draft
-
-    def text_totals(self) -> Integers:
-        """The sum of the counts of text features, by label."""
-        totals: Integers = self.totals[:TEXT_FAMILIES].sum(axis=0)
-        return totals
 
     def find(self, features: Hashes) -> Rows:
         return _find(features, self._slots, self.features, self._seed)

@@ -57,9 +57,9 @@ def _mean_and_spread(n: int, total: int, squares: int) -> tuple[float, float]:
 
 @kernel
 def _add_scores(
-    numbers: Floats, means: Floats, spreads: Floats, learned: Flags, scores: Floats, seen: Flags
+    numbers: Floats, means: Floats, spreads: Floats, examples: Integers, scores: Floats, seen: Flags
 ) -> None:
-    terms = np.empty(len(learned))
+    terms = np.empty(len(examples))
     log_spreads = np.log(spreads)
     for field in range(len(numbers)):
         reach = _FARTHEST * spreads[field, -1]
@@ -75,7 +75,7 @@ def _add_scores(
             for label in range(len(terms)):
                 distance = min(abs(value - means[field, label]) / spreads[field, label], 1e100)
                 terms[label] = -0.5 * distance**2 - log_spreads[field, label]
-                if learned[label]:
+                if examples[label]:
                     best, nearest = max(best, terms[label]), min(nearest, distance)
             trust = (_USUAL_SPREADS / max(nearest, _USUAL_SPREADS)) ** 2
             limit = _LEAST_EVIDENCE + (_MOST_EVIDENCE - _LEAST_EVIDENCE) * trust
@@ -87,12 +87,12 @@ class Gaussian:
     """A scorer for the sums as they are now."""
 
     def __init__(
-        self, totals: Mapping[str, int], fields: int, names: Sequence[str], learned: Flags
+        self, totals: Mapping[str, int], fields: int, names: Sequence[str], examples: Integers
     ) -> None:
-        self._learned = learned
+        self._examples = examples
         # The last column is all labels pooled. A field whose pooled spread is 0 says nothing.
         self._means = np.zeros((fields, len(names) + 1))
-        self._spreads = np.zeros_like(self._means)
+        self._spreads = np.zeros(self._means.shape)
         for field in range(fields):
             sums = [[totals.get(name, 0) for name in _names(field, label)] for label in names]
             pooled = _mean_and_spread(*map(sum, zip(*sums, strict=True)))
@@ -116,7 +116,7 @@ class Gaussian:
 
     def add_scores(self, numbers: Floats, scores: Floats, seen: Flags) -> None:
         """Add the fields' log-likelihoods. A missing value adds nothing."""
-        _add_scores(numbers, self._means, self._spreads, self._learned, scores, seen)
+        _add_scores(numbers, self._means, self._spreads, self._examples, scores, seen)
 
 
 def _full_size(values: Floats) -> Floats:

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from streamfilter.jit import finite_inlined, finite_kernel, kernel
 from streamfilter.model.arithmetic import quick_log
 from streamfilter.model.arrays import Counts, Flags, Floats, Hashes, Integers, Rows
-from streamfilter.model.counts import TEXT_FAMILIES, CountTable, family_of
+from streamfilter.model.counts import TEXT_FAMILIES, CountTable, family_of, text_totals
 from streamfilter.text import EVIDENCE, Family
 
 FULL_WEIGHT = 32
@@ -120,9 +120,10 @@ class Block(NamedTuple):
     """Importance at first, then what the log rates are multiplied by."""
 
 
+@kernel
 def new_rates(labels: int) -> Rates:
-    scale, floor, allowance = np.empty((3, labels), np.float32)
-    return Rates(scale, floor, allowance, np.empty(labels))
+    room = np.empty((3, labels), np.float32)
+    return Rates(room[0], room[1], room[2], np.empty(labels))
 
 
 @kernel
@@ -253,6 +254,13 @@ def score_message(
 
 
 @kernel
+def _fit(by_family: Integers, weights: Integers, examples: Integers, smoothing: float) -> _Packed:
+    rates = new_rates(len(examples))
+    estimate(text_totals(by_family), weights, examples, smoothing, rates)
+    return rates.scale, rates.floor, rates.allowance, rates.prior
+
+
+@kernel
 def _score(
     hashes: Hashes, rows: Rows, offsets: Integers, counts: Counts, packed: _Packed
 ) -> tuple[Floats, Flags]:
@@ -269,8 +277,9 @@ def _score(
 
 
 @kernel
-def _split(hashes: Hashes, rows: Rows, counts: Counts, rates: Rates) -> Floats:
+def _split(hashes: Hashes, rows: Rows, counts: Counts, packed: _Packed) -> Floats:
     """Score each feature alone, then exchange its own divisor for the whole message's."""
+    rates = Rates(*packed)
     parts = np.empty((len(hashes), counts.shape[1]))
     block = new_block(counts.shape[1])
     for i in range(len(hashes)):
@@ -287,14 +296,12 @@ class LengthAware:
         self, table: CountTable, examples: Integers, weights: Integers, smoothing: float | None
     ) -> None:
         self._table = table
-        self._rates = new_rates(len(examples))
-        estimate(table.text_totals(), weights, examples, smoothing or SMOOTHING, self._rates)
-        self._packed = self._rates[:]
-        self.prior = self._rates.prior
+        self._rates = _fit(table.totals, weights, examples, smoothing or SMOOTHING)
+        self.prior = self._rates[-1]
 
     def score(self, hashes: Hashes, rows: Rows, offsets: Integers) -> tuple[Floats, Flags]:
         """Scores by message and label, the prior apart, and whether each message has evidence."""
-        return _score(hashes, rows, offsets, self._table.counts, self._packed)
+        return _score(hashes, rows, offsets, self._table.counts, self._rates)
 
     def contributions(self, hashes: Hashes, rows: Rows) -> Floats:
         """What each feature of one message adds to each label's score."""

@@ -64,6 +64,26 @@ class Fit(NamedTuple):
 
 
 @kernel
+def _priors(
+    of_text: Floats, examples: Integers, vocabulary: Integers
+) -> tuple[Floats, Floats, int]:
+    """The two priors of `Fit`, and how many labels have examples."""
+    prior, plain = np.zeros(len(examples)), np.zeros(len(examples))
+    learned = text_features = 0
+    for count in examples:
+        learned += count > 0
+    for family in range(TEXT_FAMILIES):
+        text_features += vocabulary[family]
+    for label, count in enumerate(examples):
+        if count:
+            plain[label] = math.log(count)
+            prior[label] = of_text[label] if text_features else plain[label]
+        elif learned:
+            prior[label] = plain[label] = -math.inf
+    return prior, plain, learned
+
+
+@kernel
 def _decide(
     scores: Floats, priors: Floats, seen: Flags, thresholds: Floats, trained: bool
 ) -> tuple[Floats, Integers]:
@@ -122,22 +142,19 @@ class Model:
     def fit(self) -> Fit:
         if self._fit is None:
             settings, examples = self.settings, self.examples
-            learned = examples > 0
             text = (
                 Textbook(self.table, examples, settings.smoothing)
                 if self._textbook
                 else LengthAware(self.table, examples, self._by_label("weight"), settings.smoothing)
             )
-            has_text = self.table.vocabulary[:TEXT_FAMILIES].any()
-            barred = np.where(learned | ~learned.any(), 0, -np.inf)
-            plain_prior = np.log(np.maximum(examples, 1)) + barred
+            prior, plain_prior, learned = _priors(text.prior, examples, self.table.vocabulary)
             self._fit = Fit(
                 examples,
                 text,
-                gaussian.Gaussian(self.totals, len(settings.numeric), settings.labels, learned),
-                text.prior + barred if has_text else plain_prior,
+                gaussian.Gaussian(self.totals, len(settings.numeric), settings.labels, examples),
+                prior,
                 plain_prior,
-                bool(np.count_nonzero(learned) >= 2),
+                learned >= 2,
             )
         return self._fit
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from streamfilter.jit import finite_inlined, finite_kernel
 from streamfilter.model.arrays import Counts, Floats, Hashes, Integers, Rows
-from streamfilter.model.counts import CountTable, bump, family_of, is_known
+from streamfilter.model.counts import CountTable, bump, family_of, is_known, text_totals
 from streamfilter.model.length_aware import (
     FULL_WEIGHT,
     SMOOTHING,
@@ -113,7 +113,7 @@ def learn(
         offsets,
         labels,
         (table.counts, table.totals, table.vocabulary),
-        (table.text_totals(), weights.copy(), examples.copy()),
+        (text_totals(table.totals), weights.copy(), examples.copy()),
         smoothing or SMOOTHING,
         new_rates(len(examples)),
         new_block(len(examples)),
