@@ -97,7 +97,8 @@ def test_an_emptied_server_is_not_scored_from_the_old_model(own):
 
 def test_a_deleted_stream_is_made_again(own, caplog):
     own.train().start()
-    own.client.ask(HAM, timeout=30)
+    own.redis.xadd(own.key("messages"), {"text": HAM}, "1-1")  # An id that cannot come again.
+    own.wait_for("verdicts", 1)
     own.redis.delete(own.key("messages"))
     assert own.client.ask(SPAM, timeout=30).label == "spam"
     assert "group was gone and is made again" in caplog.messages
