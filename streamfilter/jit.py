@@ -55,6 +55,7 @@ finite_kernel = _cached(**_FINITE)
 
 step = _helper(**_BARE)
 inlined = _helper(forceinline=True, **_BARE)
+finite_step = _helper(**_FINITE)
 finite_inlined = _helper(forceinline=True, **_FINITE)
 
 

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from streamfilter.jit import finite_inlined, finite_kernel, kernel
+from streamfilter.jit import finite_inlined, finite_step, kernel
 from streamfilter.model.arithmetic import quick_log
 from streamfilter.model.arrays import Counts, Flags, Floats, Hashes, Integers, Rows
 from streamfilter.model.counts import TEXT_FAMILIES, CountTable, family_of, text_totals
@@ -141,7 +141,7 @@ def _second_largest(values: Integers) -> int:
     return second
 
 
-@finite_kernel
+@finite_step
 def estimate(
     totals: Integers, weights: Integers, examples: Integers, smoothing: float, rates: Rates
 ) -> None:
@@ -229,7 +229,7 @@ def _divisor(size: float, squares: float, rates: Rates) -> float:
     return TEMPERATURE * math.sqrt(1 + size + STRONG_SIZE * squares) * math.exp(power)
 
 
-@finite_kernel
+@finite_step
 def score_message(
     hashes: Hashes, rows: Rows, counts: Counts, rates: Rates, block: Block, scores: Floats
 ) -> tuple[bool, float, float]:
