@@ -27,7 +27,7 @@ def ask() -> None:
         def label(text: str) -> None:
             client.receipt(client.label("ham", f"{text[::-1]} {time.monotonic_ns()}"))
 
-        # A PING takes twice as long when it wakes another core, so its best round is the yardstick.
+        # A PING varies severalfold with scheduling, so its best round is the yardstick.
         ping = min(_quantiles(lambda text: rig.redis.ping(), str)[0] for _ in range(10))
 
         def measure(work: str, before: Callable[[str], object] = str) -> None:
