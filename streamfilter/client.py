@@ -118,11 +118,10 @@ class Client:
         return self._feedback(text, **fields, action="forget", entry=entry, id=id, source=source)
 
     def _feedback(self, text: Message | None, /, **fields: object) -> str:
-        given = {name: value for name, value in fields.items() if value is not None}
         settings = self._producer.settings()
         # A message may happen to have fields with these names, which must not steer its feedback.
         named = {n: v for n, v in fields_of(settings, text).items() if n not in _STEERING}
-        named |= fields_of(settings, None, **given)
+        named |= fields_of(settings, None, **fields)
         return self._producer.add_feedback([p for pair in named.items() for p in pair]).decode()
 
     def receipt(self, feedback: str, *, timeout: float | None = 5.0) -> Receipt:
@@ -215,7 +214,7 @@ class Client:
 
 
 def _entry(settings: Settings, text: Message | None, /, **more: object) -> Fields:
-    fields = fields_of(settings, text, **{name: v for name, v in more.items() if v is not None})
+    fields = fields_of(settings, text, **more)
     if not fields:
         raise InputError("a message needs text or some other field")
     return flatten(settings, fields)

@@ -46,9 +46,8 @@ class Producer:
         if (fresh and not self._is_skipped(0)) or time.monotonic() > self._expires:
             try:
                 settings = self._filter.head().settings
-            except (
-                UnavailableError
-            ) as error:  # Messages can wait on other shards while the model's is down.
+            except UnavailableError as error:
+                # Messages can wait on other shards while the model's is down.
                 if len(self._partitions) < 2:
                     raise
                 self._expires = _skip_until(error)
