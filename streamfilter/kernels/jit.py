@@ -11,6 +11,8 @@ import numba
 from numba.core.caching import FunctionCache, InTreeCacheLocator
 from numba.extending import register_jitable
 
+from streamfilter.kernels.helpers import HelperCompiler
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # With Numba's runtime off nothing can be allocated, but passing an array to a helper is free.
@@ -23,14 +25,19 @@ _FINITE = _BARE | {"fastmath": True}
 _PACKAGE = Path(__file__).parents[1]
 
 
+def _has_kernels(path: Path) -> bool:
+    return b".jit import" in path.read_bytes()
+
+
 @cache
-def _checksum(part: str) -> int:
-    """Of every file that the kernels in one folder of the package take code or constants from."""
+def _checksum(*folder: str) -> int:
+    """Of every file that the kernels in a folder of the package take code or constants from."""
     paths = [*_PACKAGE.glob("kernels/*.py"), *_PACKAGE.glob("text/families.py")]
-    if part == "text":
+    if folder == ("text",):
         paths += [*_PACKAGE.glob("text/**/*.py"), *_PACKAGE.glob("text/data/*.json")]
     else:
-        paths += [p for p in _PACKAGE.glob(f"{part}/**/*.py") if b".jit import" in p.read_bytes()]
+        folders = [_PACKAGE.joinpath(*folder[: depth + 1]) for depth in range(len(folder))]
+        paths += [path for each in folders for path in each.glob("*.py") if _has_kernels(path)]
     return zlib.crc32(b"".join(path.read_bytes() for path in sorted(paths)))
 
 
@@ -63,8 +70,7 @@ def _cached(**options: bool) -> Callable[[Function], Function]:
     """
 
     def decorate(function: Function) -> Function:
-        part = function.__module__.partition(".")[2].partition(".")[0]
-        function.__qualname__ += f"_{_checksum(part):08x}"
+        function.__qualname__ += f"_{_checksum(*function.__module__.split('.')[1:-1]):08x}"
         compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
         with suppress(RuntimeError):  # Numba found no folder that it can write to.
             compiled._cache = _Cache(function)
@@ -75,7 +81,8 @@ def _cached(**options: bool) -> Callable[[Function], Function]:
 
 def _helper(**options: bool) -> Callable[[Function], Function]:
     """Callable from kernels, and compiled once however many call it."""
-    return cast(Callable[[Function], Function], register_jitable(error_model="numpy", **options))
+    decorator = register_jitable(pipeline_class=HelperCompiler, error_model="numpy", **options)
+    return cast(Callable[[Function], Function], decorator)
 
 
 kernel = _cached()

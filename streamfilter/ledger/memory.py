@@ -49,7 +49,7 @@ class MemoryStore:
         self._index |= ledger.records.indexed
         self.revision += ledger.changes
         self._owing += ledger.owing
-        self.model.table.tidy()
+        self.model.tidy()
 
     def apply(self, requests: Sequence[Request]) -> list[Result]:
         results: list[Result] = []

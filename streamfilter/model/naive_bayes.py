@@ -246,6 +246,16 @@ class Model:
             self._copies.apply(sketches)
         self._renew()
 
+    def tidy(self) -> None:
+        """Give back the memory of forgotten features."""
+        self.table.tidy()
+        self._renew()
+
+    def arrange(self) -> None:
+        """Make a model that has just been loaded faster to score with."""
+        self.table.arrange()
+        self._renew()
+
     def restricted(self, counted: Hashes, vocabulary: int) -> "Model":
         """For scoring only: it knows just the text features that occur most often in `counted`."""
         distinct, frequency = np.unique(counted[counted < FIRST_CATEGORY], return_counts=True)

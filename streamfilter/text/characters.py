@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from streamfilter.kernels.jit import inlined
 from streamfilter.text.cells import BASE
-from streamfilter.text.jit import inlined
 
 _BLOCK_BITS = 7
 _BLOCK_SIZE = 1 << _BLOCK_BITS

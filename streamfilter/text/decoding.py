@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from streamfilter.kernels.jit import inlined, step
 from streamfilter.text.arrays import Cells, Places, Scratch
 from streamfilter.text.cells import (
     ALPHABETS,
@@ -23,7 +24,6 @@ from streamfilter.text.cells import (
 )
 from streamfilter.text.characters import cell_of, first_cells
 from streamfilter.text.disguises.ornaments import LETTERS_DRAWN, letter_drawn_by
-from streamfilter.text.jit import inlined, step
 from streamfilter.text.marks import add_sign, apply_role
 from streamfilter.text.markup.escapes import (
     ESCAPE_STARTS,

@@ -7,6 +7,7 @@ whether or not it applies, and counts it only if it does.
 
 import numpy as np
 
+from streamfilter.kernels.jit import inlined, step
 from streamfilter.text.arrays import Cells, Occurrences, Tokens
 from streamfilter.text.cells import (
     ACCENTS,
@@ -32,7 +33,6 @@ from streamfilter.text.disguises.traces import (
 )
 from streamfilter.text.families import Family
 from streamfilter.text.hashing import combine, emit, hash_cells, slide
-from streamfilter.text.jit import inlined, step
 from streamfilter.text.survey import HAS_CUT, HAS_PIECES
 
 _LONGEST_NUMBER = 16

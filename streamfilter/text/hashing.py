@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from streamfilter.kernels.jit import inlined, step
 from streamfilter.text.arrays import OCCURRENCE, Cells, Occurrences
 from streamfilter.text.families import FAMILY_SHIFT, ORIGIN_SHIFT, as_hidden
-from streamfilter.text.jit import inlined, step
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 _OTHER_ODD = np.uint64(0xD6E8FEB86659FD93)

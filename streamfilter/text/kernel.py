@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from streamfilter.kernels.jit import bare_kernel
+from streamfilter.kernels.jit import bare_kernel, inlined
 from streamfilter.text.arrays import OCCURRENCE, TOKEN, Cells, Occurrences, Places, Scratch, Tokens
 from streamfilter.text.contacts.hosts import find_hosts
 from streamfilter.text.contacts.phones import find_phones
@@ -20,7 +20,6 @@ from streamfilter.text.disguises.traces import HIDDEN_TEXT
 from streamfilter.text.families import Family
 from streamfilter.text.features import find_features, find_words, most_occurrences
 from streamfilter.text.hashing import copy_distinct, emit, empty_slots
-from streamfilter.text.jit import inlined
 from streamfilter.text.markup.segments import HIDDEN, SHOWN, divide
 from streamfilter.text.survey import (
     MAY_BE_MARKUP,

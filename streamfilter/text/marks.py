@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from streamfilter.kernels.jit import inlined, step
 from streamfilter.text.arrays import Cells, Places
 from streamfilter.text.cells import (
     ACCENT,
@@ -25,7 +26,6 @@ from streamfilter.text.cells import (
     UPPER,
 )
 from streamfilter.text.characters import EXPANSIONS, cell_of
-from streamfilter.text.jit import inlined, step
 
 _BREVE = cell_of(0x306)
 _DOT_ABOVE = cell_of(0x307)

@@ -6,6 +6,7 @@ below in place of a base.
 
 import numpy as np
 
+from streamfilter.kernels.jit import inlined, step
 from streamfilter.text.arrays import Scratch, Tokens
 from streamfilter.text.cells import (
     ALPHANUMERIC,
@@ -21,7 +22,6 @@ from streamfilter.text.contacts.phones import LONGEST_GAP
 from streamfilter.text.disguises.leet import is_stand_in
 from streamfilter.text.disguises.pieces import FEWEST_CUT
 from streamfilter.text.hashing import word_hash
-from streamfilter.text.jit import inlined, step
 
 MAY_BE_SPACED = 1  # Three lone letters follow each other.
 MAY_BE_CUT = 2  # Symbols often part letters.

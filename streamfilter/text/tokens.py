@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from streamfilter.kernels.jit import step
 from streamfilter.text.arrays import Cells, Tokens
 from streamfilter.text.cells import BASE, DIGIT, KINDS, LETTER
 from streamfilter.text.hashing import extend
-from streamfilter.text.jit import step
 
 
 @step

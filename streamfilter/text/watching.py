@@ -9,10 +9,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from streamfilter.kernels.jit import inlined, step
 from streamfilter.text.arrays import Scratch, Tokens
 from streamfilter.text.cells import ALPHANUMERIC
 from streamfilter.text.hashing import combine
-from streamfilter.text.jit import inlined, step
 
 Filter: TypeAlias = NDArray[np.int64]
 """A power of two of words, with three bits of one word set for each key. Empty if not in use."""

@@ -1,8 +1,9 @@
 """The default event model: weighted naive Bayes plus a margin term. docs/model.md explains it.
 
-`parameters` has its constants, `rates` what follows from the sums, `scoring` the kernel that scores
-a message (`wide` with many labels), and `formula` the same in plain NumPy. `weighing` and `runs`
-give an example its weights, and `scorer` puts it all over a table of counts.
+`parameters` has its constants, `rates` what follows from the sums, `evidence` what each feature
+says, and `memo` remembers that. `scoring` adds it up for a message, and `formula` is the same in
+plain NumPy. `weighing` and `runs` give an example its weights, and `scorer` puts it all over a
+table of counts.
 """
 
 from streamfilter.model.length_aware.parameters import Parameters

@@ -14,16 +14,17 @@ from streamfilter.kernels.arithmetic import quick_log
 from streamfilter.kernels.jit import finite_inlined, finite_step
 from streamfilter.model.arrays import Counts, Record, Records
 from streamfilter.model.counts import TEXT_FAMILIES, family_of
-from streamfilter.model.length_aware.parameters import PUSH_UNIT
-from streamfilter.model.length_aware.rates import Fit
-from streamfilter.model.length_aware.scoring import (
+from streamfilter.model.length_aware.evidence import (
     BLOCK,
+    REACH,
     Message,
-    Room,
     evidence_of,
     part_of,
     weigh_block,
 )
+from streamfilter.model.length_aware.parameters import PUSH_UNIT
+from streamfilter.model.length_aware.rates import Fit
+from streamfilter.model.length_aware.scoring import Room
 from streamfilter.text import Family
 
 # The evidence that makes a message mixed. A longer one has more runs that could reach it by chance.
@@ -105,12 +106,12 @@ def _strongest_run(
         for i in range(len(some.hashes)):
             own_series = _series_of(some, i)
             goes_on = (own_series == series) & (total > 0)
-            bayes, margin = evidence_of(block, label, i)
-            bayes_against, margin_against = evidence_of(block, guess, i)
+            bayes, margin = evidence_of(block, counts.shape[1], label, i)
+            bayes_against, margin_against = evidence_of(block, counts.shape[1], guess, i)
             evidence = bayes - bayes_against + _PUSH_WEIGHT * (margin - margin_against)
             evidence *= _SERIES_WEIGHTS[np.uint64(own_series)]
             total = (total if goes_on else _ZERO) + evidence
-            total -= _TOLL if block.reach[i] > 0 else _ZERO
+            total -= _TOLL if block[REACH, i] > 0 else _ZERO
             start, series = start if goes_on else first + i, own_series
             if total > best:
                 best, best_start, best_end = total, start, first + i + 1

@@ -6,26 +6,38 @@ import numpy as np
 
 from streamfilter.kernels.jit import finite_inlined, finite_step, kernel
 from streamfilter.model import sums
-from streamfilter.model.arrays import Counts, Floats, Hashes, Integers, Record, Records, Rows
-from streamfilter.model.counts import CountTable, Lookup, family_of, find_rows
+from streamfilter.model.arrays import (
+    Counts,
+    Floats,
+    Hashes,
+    Integers,
+    Record,
+    Records,
+    Rows,
+    Singles,
+)
+from streamfilter.model.counts import CountTable, Lookup, family_of, find_rows, is_known
 from streamfilter.model.encoding import Encoded, Labelled
 from streamfilter.model.event_model import ABSENT, HIDES, ONE_SIDED, PADDED, SEEN, Scores
-from streamfilter.model.length_aware.parameters import PUSH_UNIT, Packed, Parameters, packed
-from streamfilter.model.length_aware.parts import mixed_part
-from streamfilter.model.length_aware.rates import Fit, Rates, estimate, new_rates
-from streamfilter.model.length_aware.scoring import (
+from streamfilter.model.length_aware.evidence import (
     BLOCK,
     Message,
-    Room,
     evidence_of,
-    guess_of,
-    new_block,
-    new_terms,
     part_of,
+    weigh_block,
+)
+from streamfilter.model.length_aware.memo import Keeper, Memo, new_memo
+from streamfilter.model.length_aware.parameters import PUSH_UNIT, Packed, Parameters, packed
+from streamfilter.model.length_aware.parts import mixed_part
+from streamfilter.model.length_aware.rates import Fit, Rates, estimate
+from streamfilter.model.length_aware.scoring import (
+    Room,
+    guess_of,
+    new_room,
+    score_from_memo,
     score_message,
     score_of,
     two_sidedness,
-    weigh_block,
 )
 from streamfilter.model.length_aware.weighing import weigh_all
 from streamfilter.model.tallying import cells_of, places_in, tally_all
@@ -33,6 +45,7 @@ from streamfilter.text import Family, as_visible
 
 _HIDDEN = Family.HIDDEN.value
 _SHARED_SUMS = np.zeros(1, np.uint64)
+_idle_keepers: list[Keeper] = []
 
 Batch = tuple[Hashes, Integers, Hashes]
 """The hashes, offsets and tenants of `Encoded`."""
@@ -54,22 +67,27 @@ def _look_up(batch: Batch, lookup: Lookup) -> tuple[Message, Rows]:
 
 
 @finite_inlined
-def _visible(features: Message, batch: Batch, place: int) -> Message:
+def _is_owned(counts: Counts, sum_rows: Rows, tenants: Hashes, place: int) -> bool:
+    """Whether a message has a tenant that has examples."""
+    if not len(tenants) or not tenants[place]:
+        return False
+    return is_known(counts, sum_rows[sums.SUMS * (place + 1) + sums.EXAMPLES])
+
+
+@finite_inlined
+def _visible(features: Message, offsets: Integers, place: int, owned: bool) -> Message:
     """One message of a batch, without the hidden features that end it."""
-    hashes, offsets, tenants = batch
-    start, end = offsets[place], offsets[place + 1]
+    hashes, start, end = features.hashes, offsets[place], offsets[place + 1]
     while end > start and family_of(hashes[end - 1]) == _HIDDEN:
         end -= 1
-    owned = len(tenants) > 0 and tenants[place] != 0
     own = features.own[: len(hashes) * owned]
     return part_of(Message(hashes, features.shared, own), start, end)
 
 
 @finite_inlined
 def _fit_for(
-    p: Record, counts: Counts, sum_rows: Rows, tenants: Hashes, place: int, rates: Rates
+    p: Record, counts: Counts, sum_rows: Rows, place: int, owned: bool, rates: Rates
 ) -> Fit:
-    owned = len(tenants) > 0 and tenants[place] != 0
     own = sum_rows[sums.SUMS * (place + 1) :][: sums.SUMS * owned]
     return estimate(p, counts, sum_rows, own, rates)
 
@@ -81,19 +99,25 @@ def _score_all(
     found: tuple[Message, Rows],
     counts: Counts,
     room: Room,
+    memo: Memo,
     ham: int,
     out: tuple[Floats, Integers, Integers],
 ) -> None:
     p, traits = constants[0][0], constants[1]
     (_, offsets, tenants), (features, sum_rows) = batch, found
-    (rates, block, terms), (scores, notes, last_part) = room, out
-    fit = estimate(p, counts, sum_rows, sum_rows[:0], rates)
+    (rates, _, terms), (scores, notes, last_part) = room, out
+    fit, was_owned = _fit_for(p, counts, sum_rows, 0, False, rates), False
     for place in range(len(notes)):
-        if len(tenants) and tenants[place] != (tenants[place - 1] if place else 0):
-            fit = _fit_for(p, counts, sum_rows, tenants, place, rates)
-        message = _visible(features, batch, place)
-        divisor, _, seen = score_message(p, traits, message, counts, rates, fit, block, terms)
-        sided = two_sidedness(p, terms, fit)
+        owned = _is_owned(counts, sum_rows, tenants, place)
+        if owned or was_owned:
+            fit, was_owned = _fit_for(p, counts, sum_rows, place, owned, rates), owned
+        message = _visible(features, offsets, place, owned)
+        if owned:
+            divisor, _, seen = score_message(p, traits, message, counts, fit, room)
+        else:
+            divisor, _, seen = score_from_memo(p, traits, message, counts, fit, room, memo)
+        guess = guess_of(p, terms)
+        sided = two_sidedness(p, terms, fit, guess)
         for label in range(scores.shape[1]):
             score = fit.sharpness * sided * score_of(p, terms, label)
             if not fit.has_text or offsets[place] == offsets[place + 1]:  # Only fields decide.
@@ -101,25 +125,26 @@ def _score_all(
             scores[place, label] = score if rates.sums[sums.EXAMPLES, label] else ABSENT
         hides = len(message.hashes) < offsets[place + 1] - offsets[place]
         notes[place] = fit.notes | SEEN * seen | ONE_SIDED * (sided < 1) | HIDES * hides
-        if guess_of(p, terms) == ham:
+        if guess == ham:
             part = mixed_part(p, traits, message, counts, fit, room, divisor, ham)
             notes[place] |= PADDED * (part.end > 0)
             last_part[0], last_part[1] = part.start, part.end
 
 
 @kernel
-def _new_room(labels: int) -> Room:
-    return new_rates(labels), new_block(labels), new_terms(labels)
-
-
-@kernel
 def _score(
-    constants: Packed, batch: Batch, lookup: Lookup, counts: Counts, ham: int
+    constants: Packed,
+    batch: Batch,
+    lookup: Lookup,
+    counts: Counts,
+    remembered: tuple[Rows, Singles],
+    ham: int,
 ) -> tuple[Floats, Integers, bool, int, int]:
     """The fields of `Scores`; then the start and end of the part in the last message of ham."""
     size, labels = len(batch[1]) - 1, counts.shape[1]
     out = np.empty((size, labels)), np.empty(size, np.int64), np.zeros(2, np.int64)
-    _score_all(constants, batch, _look_up(batch, lookup), counts, _new_room(labels), ham, out)
+    found, memo = _look_up(batch, lookup), new_memo(*remembered)
+    _score_all(constants, batch, found, counts, new_room(labels), memo, ham, out)
     return out[0], out[1], bool((out[1] & HIDES).any()), out[2][0], out[2][1]
 
 
@@ -134,23 +159,24 @@ def _split_one(
 ) -> None:
     p, traits = constants[0][0], constants[1]
     (features, sum_rows), (rates, block, terms) = found, room
-    fit = _fit_for(p, counts, sum_rows, batch[2], 0, rates)
-    message = _visible(features, batch, 0)
-    divisor, norm, _ = score_message(p, traits, message, counts, rates, fit, block, terms)
-    factor = fit.sharpness * two_sidedness(p, terms, fit)
+    owned = _is_owned(counts, sum_rows, batch[2], 0)
+    fit = _fit_for(p, counts, sum_rows, 0, owned, rates)
+    message = _visible(features, batch[1], 0, owned)
+    divisor, norm, _ = score_message(p, traits, message, counts, fit, room)
+    factor = fit.sharpness * two_sidedness(p, terms, fit, guess_of(p, terms))
     for start in range(0, len(message.hashes), BLOCK):
         part = part_of(message, start, start + BLOCK)
         weigh_block(p, traits, part, counts, rates, fit, block)
         for i in range(len(part.hashes)):
             for label in range(counts.shape[1]):
-                bayes, margin = evidence_of(block, label, i)
+                bayes, margin = evidence_of(block, counts.shape[1], label, i)
                 margin *= p["margin_weight"] / (PUSH_UNIT * norm)
                 parts[start + i, label] = factor * (bayes / divisor + margin)
 
 
 @kernel
 def _split(constants: Packed, batch: Batch, lookup: Lookup, counts: Counts) -> Floats:
-    parts, room = np.zeros((len(batch[0]), counts.shape[1])), _new_room(counts.shape[1])
+    parts, room = np.zeros((len(batch[0]), counts.shape[1])), new_room(counts.shape[1])
     _split_one(constants, batch, _look_up(batch, lookup), counts, room, parts)
     return parts
 
@@ -170,6 +196,7 @@ class LengthAware:
         self._ham = ham
         self._table = table
         self._constants = packed(parameters)
+        self._version = object()
 
     def score(self, messages: Encoded) -> Scores:
         return Scores(*self._score(messages)[:3])
@@ -179,7 +206,15 @@ class LengthAware:
 
     def _score(self, messages: Encoded) -> tuple[Floats, Integers, bool, int, int]:
         batch = messages.hashes, messages.offsets, messages.tenants
-        return _score(self._constants, batch, self._table.lookup, self._table.counts, self._ham)
+        table = self._table
+        try:
+            keeper = _idle_keepers.pop()
+        except IndexError:
+            keeper = Keeper()
+        remembered = keeper.arrays(self._version, table.counts)
+        scored = _score(self._constants, batch, table.lookup, table.counts, remembered, self._ham)
+        _idle_keepers.append(keeper)
+        return scored
 
     def contributions(self, message: Encoded) -> Floats:
         batch = message.hashes, message.offsets, message.tenants
@@ -199,7 +234,7 @@ class LengthAware:
             (examples.labels, tenants, examples.reported),
             weights,
             before,
-            _new_room(table.counts.shape[1]),
+            new_room(table.counts.shape[1]),
         )
 
     def count(self, examples: Labelled, weights: Records, sign: int) -> None:

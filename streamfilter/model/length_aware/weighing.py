@@ -13,15 +13,14 @@ from streamfilter.model import sums
 from streamfilter.model.arrays import Counts, Flags, Hashes, Integers, Record, Records, Rows
 from streamfilter.model.event_model import TRAINED
 from streamfilter.model.length_aware import runs
+from streamfilter.model.length_aware.evidence import Message, part_of
 from streamfilter.model.length_aware.parameters import PUSH_UNIT, Packed
 from streamfilter.model.length_aware.rates import Fit, Rates, estimate
 from streamfilter.model.length_aware.scoring import (
-    Message,
     Room,
     Terms,
     guess_of,
     overlap_of,
-    part_of,
     score_message,
     score_of,
     shortfall,
@@ -95,7 +94,7 @@ def _weigh(
     `sum_rows` has the rows of the shared sums, and of those that it will be added to. `example`
     has its label, whether it was only reported, and whether it is new.
     """
-    p, traits, (rates, block, terms) = constants[0][0], constants[1], room
+    p, traits, (rates, _, terms) = constants[0][0], constants[1], room
     (shared_sums, own_sums), (label, reported, new) = sum_rows, example
     fit = estimate(p, counts, shared_sums, own_sums[: sums.SUMS * (len(message.own) > 0)], rates)
     if not fit.notes & TRAINED or not rates.sums[sums.EXAMPLES, label]:
@@ -103,7 +102,7 @@ def _weigh(
         weights["count"], weights["push"] = round(FULL_WEIGHT * share) * weights["leads"], 0
         weights["typical"] = round(100 * share)
         return
-    norm = score_message(p, traits, message, counts, rates, fit, block, terms).norm
+    norm = score_message(p, traits, message, counts, fit, room).norm
     peers = counts[own_sums[sums.DISTINCT], label]
     heed = (p["first_doubt"] if new else p["most_doubt"]) * peers / (peers + p["doubt_examples"])
     _choose(p, room, fit, norm, label, heed, weights)
@@ -126,10 +125,10 @@ def _weigh(
 def _shared_guess(
     constants: Packed, counts: Counts, message: Message, shared_sums: Rows, room: Room
 ) -> int:
-    p, traits, (rates, block, terms) = constants[0][0], constants[1], room
+    p, traits, (rates, _, terms) = constants[0][0], constants[1], room
     fit = estimate(p, counts, shared_sums, shared_sums[:0], rates)
     alone = Message(message.hashes, message.shared, message.own[:0])
-    score_message(p, traits, alone, counts, rates, fit, block, terms)
+    score_message(p, traits, alone, counts, fit, room)
     return guess_of(p, terms)
 
 

@@ -122,7 +122,7 @@ class ModelCache:
         except DamagedError as error:  # Do not scan a large model again and again to no purpose.
             self._damage = token, time.monotonic() + 10 * (time.monotonic() - started), error
             raise
-        model.table.arrange()
+        model.arrange()
         self.model, self.head, self.policy, self.loaded = model, head, rules, True
         facts = {"revision": head.revision, "examples": int(model.examples.sum())}
         log.info("model loaded", extra=facts | {"seconds": round(time.monotonic() - started, 3)})

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from streamfilter.kernels.jit import inlined, step
 from streamfilter.text.arrays import Cells, Occurrences, Scratch, Tokens
 from streamfilter.text.cells import (
     ACCENTS,
@@ -25,7 +26,6 @@ from streamfilter.text.characters import cell_of
 from streamfilter.text.contacts.punycode import ROOM, decode_label, is_punycode
 from streamfilter.text.families import Family
 from streamfilter.text.hashing import combine, emit, hash_cells
-from streamfilter.text.jit import inlined, step
 from streamfilter.text.markup.names import extend_key, key_of, look_up, name_table
 from streamfilter.text.survey import COMMON_DOMAINS, DOT, HOST_WORD, flags_of
 from streamfilter.text.watching import Filter, Hits, note_host

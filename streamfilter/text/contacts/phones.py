@@ -6,11 +6,11 @@ ten digits, without the country's code or leading zeros, which are what its spel
 
 import numpy as np
 
+from streamfilter.kernels.jit import inlined, step
 from streamfilter.text.arrays import Cells, Occurrences, Tokens
 from streamfilter.text.cells import BASE, DIGIT, LETTER, SYMBOL
 from streamfilter.text.families import Family
 from streamfilter.text.hashing import emit
-from streamfilter.text.jit import inlined, step
 
 _SHORTEST, _NATIONAL, _LONGEST = 7, 10, 15
 _WHOLE_GROUP = 9  # So long a group is a number by itself.

@@ -1,9 +1,9 @@
 """Decodes a label such as `xn--e1afmkfd` (RFC 3492), so that it equals its Unicode spelling."""
 
+from streamfilter.kernels.jit import inlined, step
 from streamfilter.text.arrays import Cells, Scratch
 from streamfilter.text.cells import BASE, ROLES
 from streamfilter.text.characters import cell_of
-from streamfilter.text.jit import inlined, step
 from streamfilter.text.marks import apply_role
 
 _PREFIX = tuple(b"xn--")

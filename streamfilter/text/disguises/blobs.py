@@ -1,8 +1,8 @@
 """Makes one word of base64 or hex, whose pieces would pass for short words and numbers."""
 
+from streamfilter.kernels.jit import inlined, step
 from streamfilter.text.arrays import Cells, Tokens
 from streamfilter.text.cells import BASE, DIGIT, DISGUISES, GLYPH, LATIN, LETTER, SCRIPTS, UPPER
-from streamfilter.text.jit import inlined, step
 
 _SHORTEST = 16
 _SHORTEST_ALONE = 11  # Eight bytes.

@@ -4,10 +4,10 @@ A *code* starts with a symbol inside a word, and goes on alike in many words. Wh
 where those words start to differ, so nothing need be known of the dialect.
 """
 
+from streamfilter.kernels.jit import inlined, step
 from streamfilter.text.arrays import Cells, Tokens
 from streamfilter.text.cells import ALPHANUMERIC, BASE, KINDS, LETTER, SYMBOL, UPPER
 from streamfilter.text.disguises.infixes import remove_cells
-from streamfilter.text.jit import inlined, step
 
 _PUNCTUATION = tuple(b".,'-/?")
 _LONGEST_CODE = 40

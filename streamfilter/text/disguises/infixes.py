@@ -6,6 +6,7 @@ on both sides.
 
 import numpy as np
 
+from streamfilter.kernels.jit import inlined, step
 from streamfilter.text.arrays import Cells, Tokens
 from streamfilter.text.cells import (
     ALPHANUMERIC,
@@ -21,7 +22,6 @@ from streamfilter.text.cells import (
     UPPER,
 )
 from streamfilter.text.hashing import word_hash
-from streamfilter.text.jit import inlined, step
 from streamfilter.text.survey import EMPHASIS, PUNCTUATION, STOP, flags_of
 
 # Single, these are part of identifiers and sums.

@@ -1,5 +1,6 @@
 """Tells leetspeak from the other things that mix letters with digits, and undoes it."""
 
+from streamfilter.kernels.jit import inlined, step
 from streamfilter.text.arrays import Cells, Tokens
 from streamfilter.text.cells import (
     BASE,
@@ -15,7 +16,6 @@ from streamfilter.text.cells import (
 )
 from streamfilter.text.characters import READINGS, cell_of
 from streamfilter.text.disguises.lookalikes import read_as
-from streamfilter.text.jit import inlined, step
 
 # How like leetspeak a word is.
 _NO, _MAYBE, _LIKELY, _SURELY = 0, 1, 2, 3

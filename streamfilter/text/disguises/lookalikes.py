@@ -5,6 +5,7 @@ Sets of alphabets are three bits here: 1 is Latin, 2 Cyrillic and 4 Greek. Other
 
 import numpy as np
 
+from streamfilter.kernels.jit import inlined, step
 from streamfilter.text.arrays import Cells, Tokens
 from streamfilter.text.cells import (
     ACCENTS,
@@ -23,7 +24,6 @@ from streamfilter.text.cells import (
     UPPER,
 )
 from streamfilter.text.characters import READINGS, cell_of
-from streamfilter.text.jit import inlined, step
 
 _LATIN = LATIN >> SCRIPT_SHIFT
 # With fewer letters than this, a text that resembles another script does so by chance.

@@ -6,6 +6,7 @@ letter, so it is read as one only where several words are drawn that way.
 
 import numpy as np
 
+from streamfilter.kernels.jit import inlined, step
 from streamfilter.text.arrays import Cells
 from streamfilter.text.cells import (
     BASE,
@@ -19,7 +20,6 @@ from streamfilter.text.cells import (
     READING_SHIFT,
 )
 from streamfilter.text.characters import READINGS, cell_of
-from streamfilter.text.jit import inlined, step
 
 # By letter, from a to z. Unicode's confusables list none of these likenesses. Model-written.
 _SHAPES = (

@@ -1,8 +1,8 @@
 """Joins words that were cut up by symbols: `cl-aim yo*ur fr🔥ee pri.ze`."""
 
+from streamfilter.kernels.jit import inlined, step
 from streamfilter.text.arrays import Cells, Tokens
 from streamfilter.text.cells import BASE, LETTER, READING_SHIFT, REMOVED, SPACED, SYMBOL
-from streamfilter.text.jit import inlined, step
 
 # Ordinary text has hyphens too, but not in this many words and in a third of all of them.
 FEWEST_CUT = 3

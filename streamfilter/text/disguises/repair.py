@@ -1,5 +1,6 @@
 """Undoes the disguises that span several cells, in the few texts that may wear one."""
 
+from streamfilter.kernels.jit import inlined, step
 from streamfilter.text.arrays import Cells, Occurrences, Places, Tokens
 from streamfilter.text.cells import (
     BASE,
@@ -22,7 +23,6 @@ from streamfilter.text.disguises.lookalikes import may_mix, scripts_of, undo_loo
 from streamfilter.text.disguises.ornaments import undo_ornaments
 from streamfilter.text.disguises.pieces import join_pieces
 from streamfilter.text.disguises.spacing import join_spaced
-from streamfilter.text.jit import inlined, step
 from streamfilter.text.survey import MAY_BE_CUT, MAY_BE_LEET, MAY_BE_SPACED, MAY_HAVE_CODES
 from streamfilter.text.tokens import split
 

@@ -7,6 +7,7 @@ commonest style separates letters, and the others separate words.
 
 import numpy as np
 
+from streamfilter.kernels.jit import inlined, step
 from streamfilter.text.arrays import Cells, Tokens
 from streamfilter.text.cells import (
     ALPHANUMERIC,
@@ -19,7 +20,6 @@ from streamfilter.text.cells import (
     SYMBOL,
     UPPER,
 )
-from streamfilter.text.jit import inlined, step
 
 _LONGEST_GAP = 12
 _TIGHT = 1  # The style of a gap that has symbols and no spaces.

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from streamfilter.kernels.jit import inlined, step
 from streamfilter.text.arrays import Cells, Occurrences, Tokens
 from streamfilter.text.cells import (
     ALPHANUMERIC,
@@ -16,7 +17,6 @@ from streamfilter.text.cells import (
 )
 from streamfilter.text.families import Family
 from streamfilter.text.hashing import emit, extend, hash_cells
-from streamfilter.text.jit import inlined, step
 from streamfilter.text.survey import IN_LINK, STOP, flags_of, is_piece
 
 # In the order of their bits in a cell.

@@ -4,8 +4,8 @@ An element is an int64: the low bits of the key of its name, then its style.
 Where browsers would differ, an element that hides stays open: hidden text still counts as spam.
 """
 
+from streamfilter.kernels.jit import inlined, step
 from streamfilter.text.arrays import Scratch
-from streamfilter.text.jit import inlined, step
 from streamfilter.text.markup.names import key_of
 from streamfilter.text.markup.styles import GONE, hides, inherited
 from streamfilter.text.markup.tags import BLOCK, SIBLING, UNSHOWN

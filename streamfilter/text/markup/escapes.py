@@ -5,7 +5,7 @@ Each reader returns a code point and where its bytes end. A colour code is NUL, 
 
 from html.entities import html5
 
-from streamfilter.text.jit import inlined, step
+from streamfilter.kernels.jit import inlined, step
 from streamfilter.text.markup.names import (
     LOWER_CASE,
     hex_value,

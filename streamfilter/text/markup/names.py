@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from streamfilter.text.jit import inlined, step
+from streamfilter.kernels.jit import inlined, step
 
 LOWER_CASE = 0x20
 _LONGEST_NAME = 32

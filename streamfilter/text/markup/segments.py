@@ -3,8 +3,8 @@
 A segment is an int64 that holds its first byte, its end and its kind.
 """
 
+from streamfilter.kernels.jit import inlined, step
 from streamfilter.text.arrays import Scratch
-from streamfilter.text.jit import inlined, step
 from streamfilter.text.markup.elements import close_element, open_element
 from streamfilter.text.markup.names import LOWER_CASE, find, is_word_byte, key_of, read_name
 from streamfilter.text.markup.styles import PAGE, hides, normalise, read_sheet

@@ -4,8 +4,8 @@ A *style* is an int64: in its low half the few properties that can hide text, an
 a mask of those that it sets. A *sheet* is a hash table of the styles of selectors.
 """
 
+from streamfilter.kernels.jit import inlined, step
 from streamfilter.text.arrays import Scratch
-from streamfilter.text.jit import inlined, step
 from streamfilter.text.markup.escapes import read_entity
 from streamfilter.text.markup.names import (
     LOWER_CASE,

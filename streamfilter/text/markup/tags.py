@@ -3,8 +3,8 @@
 A tag is HTML's `<b>`, BBCode's `[b]`, or anything of that shape in `<>`, `[]` or `{}`.
 """
 
+from streamfilter.kernels.jit import inlined, step
 from streamfilter.text.arrays import Scratch
-from streamfilter.text.jit import inlined, step
 from streamfilter.text.markup.names import (
     LOWER_CASE,
     find,

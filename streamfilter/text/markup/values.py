@@ -1,7 +1,7 @@
 """CSS values: numbers with their units, and colours. They are read from normalised characters."""
 
+from streamfilter.kernels.jit import inlined, step
 from streamfilter.text.arrays import Scratch
-from streamfilter.text.jit import inlined, step
 from streamfilter.text.markup.names import (
     extend_key,
     hex_value,

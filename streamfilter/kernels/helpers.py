@@ -1,18 +1,14 @@
-"""How the tokenizer's helpers are compiled: to LLVM's intermediate code, and no further.
+"""How the helpers that kernels call are compiled: to LLVM's intermediate code, and no further.
 
 Numba optimises each function together with all that it calls, and makes machine code of it. With
 helpers many levels deep that is done many times over, though only the kernel's copy ever runs.
 """
 
-from collections.abc import Callable
 from types import SimpleNamespace
-from typing import Any, cast
+from typing import Any
 
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
-from numba.extending import register_jitable
-
-from streamfilter.kernels.jit import Function
 
 
 class _HelperLibrary(JITCodeLibrary):  # type: ignore[misc]  # Numba is untyped.
@@ -34,21 +30,6 @@ class _HelperLibrary(JITCodeLibrary):  # type: ignore[misc]  # Numba is untyped.
         self._finalized = True
 
 
-class _HelperCompiler(Compiler):  # type: ignore[misc]  # Numba is untyped.
+class HelperCompiler(Compiler):  # type: ignore[misc]  # Numba is untyped.
     def __init__(self, typing: Any, target: Any, _: Any, *rest: Any) -> None:
         super().__init__(typing, target, _HelperLibrary(target.codegen(), "helper"), *rest)
-
-
-def _helper(*, forceinline: bool) -> Callable[[Function], Function]:
-    decorator = register_jitable(
-        pipeline_class=_HelperCompiler,
-        forceinline=forceinline,
-        error_model="numpy",
-        no_cfunc_wrapper=True,
-        _nrt=False,
-    )
-    return cast(Callable[[Function], Function], decorator)
-
-
-step = _helper(forceinline=False)
-inlined = _helper(forceinline=True)
