@@ -1,14 +1,12 @@
 """Looking at what a filter has been taught."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path, PurePath
-from typing import Literal
 
-from streamfilter.content import digest
 from streamfilter.errors import InputError
-from streamfilter.ledger import erasure, index
-from streamfilter.ledger.history import Content, Record, key_of, scored
+from streamfilter.ledger import index
+from streamfilter.ledger.history import Record, key_of
 from streamfilter.ledger.selection import Selection
 from streamfilter.ledger.sources import Source, sources_of
 from streamfilter.records import as_bytes
@@ -95,32 +93,3 @@ def reported(filter: Filter, tenant: str | None = None, limit: int | None = None
 def sources(filter: Filter, tenant: str | None = None, limit: int | None = None) -> list[Source]:
     """The least trustworthy first. With a limit, it goes by a sample of that many records."""
     return sources_of(islice(live(filter).scan(tenant), limit))
-
-
-def standing(
-    filter: Filter, messages: Sequence[tuple[str, bytes, Content]]
-) -> list[Literal["erased", "labelled"] | None]:
-    """Whether each message (tenant, id, content) was erased, or labelled by a moderator or file."""
-    stored = live(filter)
-    settings = stored.head.settings
-    keys = [
-        key_of(tenant, each)
-        for tenant, id, content in messages
-        for each in (
-            id,
-            digest(scored(settings, content)),
-            digest(erasure.text_of(settings, content)),
-        )
-    ]
-    records = stored.fetch_all(keys)
-    found: list[Literal["erased", "labelled"] | None] = []
-    for _, _, content in messages:
-        own = [record for record in islice(records, 3) if record]
-        labels = [r.example for r in own if r.example and not r.example.reported]
-        if any(scored(settings, each.content) == scored(settings, content) for each in labels):
-            found.append("labelled")
-        else:
-            found.append(
-                "erased" if any(r.history[-1].action in ("forget", "erase") for r in own) else None
-            )
-    return found

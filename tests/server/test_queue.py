@@ -10,6 +10,7 @@ from streamfilter.operations import rates
 from streamfilter.operations.review import contents, keeper
 from streamfilter.operations.review.keeper import Keeper
 from streamfilter.operations.review.sample import DAY
+from streamfilter.operations.review.search import search
 from streamfilter.store.filter import Filter
 from streamfilter.store.review import verdicts
 from streamfilter.store.review.queue import Queue
@@ -219,3 +220,33 @@ def test_a_doubted_label_leaves_once_it_is_confirmed(web):
     eventually(lambda: "slip" in [group["id"] for group in groups(ann, "doubted")])
     ok(ann.post("/v1/feedback", json={"label": "ham", "id": "slip"}))
     assert "slip" not in [group["id"] for group in groups(ann, "doubted")]
+
+
+@pytest.mark.parametrize(
+    "forget",
+    [["--where", "author=eve"], ["--where", "author=eve", "--tenant", "a"], ["--where", "site=a"]],
+    ids=["person", "person-of-tenant", "tenant"],
+)
+def test_what_was_unanswered_at_an_erasure_never_enters(own, forget):
+    kept = Kept(own, "--keep", "author", "--tenant-field", "site")
+    own.teach(label="ham", text=HAM, author="zed")
+    own.add("messages", text=STRANGE, author="eve", site="a")
+    own.add("messages", text=STRANGE, site="a")  # The same text without the field is theirs too.
+    own.add("messages", text=WAVE, author="zed", site="b")
+    assert own.json("forget", *forget)["unanswered"] == 2
+    kept.send([])
+    assert own.key("review:items").encode() not in own.holders_of("quokka")
+    assert sorted(item.kind for item, _ in kept.shown()) == ["audit", "unsure"]
+    assert [g.items[0].tenant for g in search(kept.filter, None, "", None, None).groups] == ["b"]
+
+
+@pytest.mark.parametrize("forget", [["--id", "m1"], [STRANGE], ["--where", "author=eve"]])
+def test_what_is_sent_after_an_erasure_is_reviewed(own, forget):
+    kept = Kept(own, "--keep", "author", "--audit", 0)
+    own.teach(label="spam", id="m1", text=STRANGE, author="eve")
+    own.run("forget", *forget)
+    own.work()
+    erased = kept.filter.server.now(own.key("model"))
+    eventually(lambda: kept.filter.server.now(own.key("model")) > erased)
+    kept.send([{"id": "m1", "text": STRANGE, "author": "eve"}])
+    assert [item.example for item, _ in kept.shown()] == ["m1"]

@@ -1,7 +1,7 @@
 """The review queue: the messages that a moderator should look at.
 
 `keeper` fills it from the verdict streams, `sample` chooses the audit sample, `listing` and
-`search` read, and `answers` labels and undoes.
+`search` read, `answers` labels and undoes, and `standing` says what feedback has already settled.
 """
 
 from collections.abc import Callable, Mapping

@@ -7,6 +7,7 @@ from streamfilter.content import parse_number, tenant_of
 from streamfilter.errors import InputError
 from streamfilter.ledger.selection import Selection
 from streamfilter.operations.review import items
+from streamfilter.operations.review.standing import is_erased
 from streamfilter.operations.undo import undo
 from streamfilter.records import as_bytes, dated, parse_stamp
 from streamfilter.settings import Settings
@@ -31,7 +32,7 @@ def find(filter: Filter, settings: Settings, token: Token, id: str) -> Item:
 def held(filter: Filter, token: Token, entry: str) -> list[Item]:
     """The items that the queue has for a message."""
     found = Queue(filter).items([f"audit:{entry}", f"unsure:{entry}"])
-    return [item for item in found if token.tenant in (None, item.tenant)]
+    return [i for i in found if token.tenant in (None, i.tenant) and not is_erased(filter, i)]
 
 
 def check_entry(filter: Filter, settings: Settings, token: Token, entry: str) -> None:
@@ -42,7 +43,7 @@ def check_entry(filter: Filter, settings: Settings, token: Token, entry: str) ->
 
 def message_of(settings: Settings, item: Item) -> Mapping[str, str | bytes]:
     """The fields that label it, whether or not its entry is still in the stream."""
-    content = items.content_of(settings, item)
+    content = item.content(settings)
     for name in content.keys() & settings.numeric:
         if math.isnan(parse_number(content[name].encode())):  # It was scored as missing.
             del content[name]

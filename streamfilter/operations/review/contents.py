@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Sequence
 
 from streamfilter.batches import batches
 from streamfilter.operations.review.copies import NearCopies
-from streamfilter.operations.review.items import size_of
 from streamfilter.settings import Settings
 from streamfilter.store.review.queue import Count, Item, Queue, Write
 
@@ -24,11 +23,11 @@ class Contents:
         self._queue = queue
         self.items = {item.id: item for item in queue.items()}
         self.counts = queue.counts()
-        self._size = sum(map(size_of, self.items.values()))
+        self._size = sum(map(Item.size, self.items.values()))
         self._writes: dict[tuple[str, str], Write] = {}
         self._copies = NearCopies(settings)
         unsure = (item for item in self.items.values() if item.kind == "unsure")
-        for batch in batches(unsure, size_of):
+        for batch in batches(unsure, Item.size):
             self._copies.add(batch)
         self.remove(self.counts.keys() - self.items.keys())
 
@@ -42,7 +41,7 @@ class Contents:
     def hold(self, item: Item) -> None:
         if item.id not in self.items:
             self.items[item.id] = item
-            self._size += size_of(item)
+            self._size += item.size()
             self.write(Write("items", item.id, item))
 
     def count(self, id: str, copies: int, last: int) -> None:
@@ -59,7 +58,7 @@ class Contents:
         for id in ids:
             self.hide(id)
             if item := self.items.pop(id, None):
-                self._size -= size_of(item)
+                self._size -= item.size()
                 self.write(Write("items", id))
 
     def add_unsure(self, items: Sequence[Item], weight: int) -> None:
@@ -81,8 +80,8 @@ class Contents:
     def trim(self) -> None:
         """Whichever tenant has the most loses first, so that one cannot push out the others."""
         if self._size > MAX_CHARACTERS:
-            largest_last = sorted(self.items.values(), key=size_of)
-            self._trim(largest_last, size_of, MAX_CHARACTERS)
+            largest_last = sorted(self.items.values(), key=Item.size)
+            self._trim(largest_last, Item.size, MAX_CHARACTERS)
         if len(self.counts) > MAX_GROUPS:
             groups = [self.items[id] for id in self.counts if self.items[id].kind == "unsure"]
             if len(groups) > MAX_GROUPS:

@@ -5,14 +5,13 @@ An item's id says where it came from, so that it can be found again when it is a
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, Literal
+from collections.abc import Mapping
+from typing import Any
 
-from streamfilter.batches import batches
 from streamfilter.content import digest, tenant_of
 from streamfilter.ledger.history import Content, Record, resolved
-from streamfilter.operations import examples
-from streamfilter.records import as_bytes, as_text, parse_stamp
+from streamfilter.operations.review.standing import is_erased
+from streamfilter.records import as_text, parse_stamp
 from streamfilter.settings import Settings
 from streamfilter.store.filter import Filter
 from streamfilter.store.model.records import live
@@ -20,10 +19,6 @@ from streamfilter.store.review import verdicts
 from streamfilter.store.review.queue import Item, Queue
 
 _FACTS = ("label", "guess", "probability", "reason", "like", "rule")
-
-
-def size_of(item: Item) -> int:
-    return 200 + sum(map(len, item.fields)) + sum(map(len, item.fields.values()))
 
 
 def of_message(
@@ -35,20 +30,6 @@ def of_message(
     time = parse_stamp(entry.rpartition(":")[2].encode())[0]
     facts = {name: verdict[name] for name in _FACTS if name in verdict}
     return Item(id, tenant_of(settings, fields), example, text, time, facts)
-
-
-def content_of(settings: Settings, item: Item) -> dict[str, str]:
-    """What an example of it would store."""
-    blank = " \t\n\r\v\f"
-    return {n: item.fields[n] for n in settings.stored if item.fields.get(n, "").strip(blank)}
-
-
-def standing(
-    filter: Filter, settings: Settings, items: Sequence[Item]
-) -> Iterator[Literal["erased", "labelled"] | None]:
-    for batch in batches(items, size_of, 200):
-        named = [(i.tenant, as_bytes(i.example), content_of(settings, i)) for i in batch]
-        yield from examples.standing(filter, named)
 
 
 def _of_record(kind: str, record: Record, content: Content, time: int, **facts: object) -> Item:
@@ -90,4 +71,4 @@ def find(filter: Filter, settings: Settings, id: str) -> Item | None:
     if not (item := next(Queue(filter).items([id]), None)):
         [fields] = verdicts.messages(filter, settings, [sent[1]])
         item = of_message(settings, id, fields, {}) if fields else None
-    return item if item and next(standing(filter, settings, [item])) != "erased" else None
+    return item if item and not is_erased(filter, item) else None

@@ -12,12 +12,13 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
-from streamfilter.batches import BATCH_BYTES
+from streamfilter.batches import batches
 from streamfilter.content import tenant_key
 from streamfilter.errors import StoreError, StreamfilterError
 from streamfilter.operations.review import items
 from streamfilter.operations.review.contents import Contents
 from streamfilter.operations.review.sample import DAY, WEEK, Draw, Pick
+from streamfilter.operations.review.standing import standings
 from streamfilter.records import LOW_CONFIDENCE, REASONS, Verdict, as_text
 from streamfilter.settings import UNSURE, Settings
 from streamfilter.store.filter import Filter
@@ -156,27 +157,25 @@ class _Term:
         wanted = [at for at, label in enumerate(labels) if label == UNSURE or at in keys]
         found = [verdict_of(flats[at], self.settings.copy) for at in wanted]
         messages = verdicts.messages(self._filter, self.settings, [v.entry or "" for v in found])
-        unsure, size = [], 0
-        for at, verdict, fields in zip(wanted, found, messages, strict=True):
-            if not fields or not any(fields.get(n, b"").strip() for n in self.settings.fields):
-                continue
-            item = items.of_message(
-                self.settings, f"{UNSURE}:{verdict.entry}", fields, verdict.fields()
-            )
-            if at in keys:
-                self._offer(keys[at], verdict, item)
-            if verdict.label == UNSURE:
-                unsure.append(item)
-                if (size := size + items.size_of(item)) > BATCH_BYTES:
-                    self._add(unsure, page.weight)
-                    unsure, size = [], 0
-        self._add(unsure, page.weight)
-
-    def _add(self, unsure: list[Item], weight: int) -> None:
-        self._contents.add_unsure(unsure, weight)
-        self._contents.trim()
-        if unsure:
-            self._checked_token = ""  # They may have been erased or labelled already.
+        made = (
+            (at, verdict, items.of_message(self.settings, id, fields, verdict.fields()))
+            for at, verdict, fields in zip(wanted, found, messages, strict=True)
+            if fields and any(fields.get(name, b"").strip() for name in self.settings.fields)
+            for id in [f"{UNSURE}:{verdict.entry}"]
+        )
+        for batch in batches(made, lambda each: each[2].size()):
+            states, unsure = standings(self._filter, (item for _, _, item in batch)), []
+            for (at, verdict, item), state in zip(batch, states, strict=True):
+                if state == "erased":
+                    continue
+                if at in keys:
+                    self._offer(keys[at], verdict, item)
+                if verdict.label == UNSURE:
+                    unsure.append(item)
+                if state == "labelled":  # It stays only if that label answered it in the queue.
+                    self._checked_token = ""
+            self._contents.add_unsure(unsure, page.weight)
+            self._contents.trim()
 
     def _offer(self, key: float, verdict: Verdict, item: Item) -> None:
         item = item._replace(id=f"audit:{verdict.entry}", facts={})
@@ -191,7 +190,6 @@ class _Term:
             self._contents.hold(item)
             self._held.add(item.id)
             self._contents.remove([dropped.item] if dropped else [])
-            self._checked_token = ""
 
     def _renew_draw(self) -> None:
         draw = self._draw
@@ -228,7 +226,7 @@ class _Term:
     def _follow_feedback(self) -> None:
         """Remove what was erased, and what was labelled other than through the queue."""
         held = list(self._contents.items.values())
-        states = zip(held, items.standing(self._filter, self.settings, held), strict=True)
+        states = zip(held, standings(self._filter, held), strict=True)
         known = {item.id: state for item, state in states if state}
         labelled = {id for id in known if known[id] == "labelled"}
         self._contents.remove(known.keys() - labelled)

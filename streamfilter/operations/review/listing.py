@@ -9,6 +9,7 @@ from streamfilter.batches import batches
 from streamfilter.operations import examples
 from streamfilter.operations.review import items
 from streamfilter.operations.review.copies import NearCopies
+from streamfilter.operations.review.standing import standings
 from streamfilter.operations.scoring import Scorer
 from streamfilter.settings import UNSURE, Settings
 from streamfilter.store.filter import Filter
@@ -62,7 +63,7 @@ def listing(
         held = list(queue.items(place.id for place in batch if place.id not in stored))
         alone = {place.id for place in batch if place.copies == 1 and kind_of(place.id) == UNSURE}
         held = [i for i in held if i.id not in alone or (i.tenant, i.example) not in reported]
-        still_open = {item.id: item for item in _unsettled(filter, settings, scorer, held)}
+        still_open = {item.id: item for item in _unsettled(filter, scorer, held)}
         for id, copies, _ in batch:
             if id in stored or id in still_open:
                 groups.append(stored.get(id) or Group([still_open[id]], copies))
@@ -93,12 +94,10 @@ def _in_order(places: Iterable[_Place]) -> list[_Place]:
     return sorted(ranks, key=ranks.__getitem__)
 
 
-def _unsettled(
-    filter: Filter, settings: Settings, scorer: Scorer, held: list[Item]
-) -> Iterator[Item]:
+def _unsettled(filter: Filter, scorer: Scorer, held: list[Item]) -> Iterator[Item]:
     """Without those that feedback has erased or decided since the keeper last looked."""
     verdicts = scorer.classify([item.message for item in held]) if held else []
-    states = items.standing(filter, settings, held)
+    states = standings(filter, held)
     for item, verdict, state in zip(held, verdicts, states, strict=True):
         is_decided = state == "labelled" or bool(
             (verdict.like or verdict.rule) and verdict.label != UNSURE

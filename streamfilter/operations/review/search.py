@@ -6,6 +6,7 @@ from typing import NamedTuple
 from streamfilter.batches import batches
 from streamfilter.operations.review import items
 from streamfilter.operations.review.listing import Group
+from streamfilter.operations.review.standing import is_erased
 from streamfilter.records import Stamp, as_text
 from streamfilter.store.filter import Filter
 from streamfilter.store.review import verdicts
@@ -50,7 +51,6 @@ def search(
             )
             if all(word in text for word in words):
                 item = items.of_message(settings, f"found:{entry}", fields, verdict.fields())
-                is_erased = next(items.standing(filter, settings, [item])) == "erased"
-                if not is_erased and tenant in (None, item.tenant):
+                if tenant in (None, item.tenant) and not is_erased(filter, item):
                     found.append(Group([item], 1))
     return Found(found, None)

@@ -9,6 +9,7 @@ import orjson
 
 from streamfilter.batches import batches
 from streamfilter.errors import StoreError
+from streamfilter.settings import Settings
 from streamfilter.store.connection.link import pairs
 from streamfilter.store.connection.server import script
 from streamfilter.store.filter import Filter
@@ -46,6 +47,15 @@ class Item(NamedTuple):
     @property
     def message(self) -> dict[str, bytes]:
         return {name: value.encode() for name, value in self.fields.items()}
+
+    def content(self, settings: Settings) -> dict[str, str]:
+        """What an example of it would store."""
+        fields, blank = self.fields, " \t\n\r\v\f"
+        return {name: fields[name] for name in settings.stored if fields.get(name, "").strip(blank)}
+
+    def size(self) -> int:
+        """Roughly, in characters."""
+        return 200 + sum(map(len, self.fields)) + sum(map(len, self.fields.values()))
 
 
 class Count(NamedTuple):
