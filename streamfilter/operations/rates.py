@@ -5,12 +5,14 @@ bootstrap: every answer's weight is multiplied by a random gamma variate, and ha
 kind is added, as in the Jeffreys interval, so that seeing no error does not pass for certainty.
 """
 
+import dataclasses
 import random
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from streamfilter.content import tenant_key
+from streamfilter.operations import rules
 from streamfilter.operations.review.sample import WEEK, Draw, Pick
 from streamfilter.settings import UNSURE, Settings
 from streamfilter.store.filter import Filter
@@ -40,7 +42,13 @@ def true_rates(filter: Filter, tenant: str | None = None) -> Report:
     draws = [draw for draw in draws if (draw.end or now) > now - WEEK]
     answers = queue.answers(pick.item for draw in draws for pick in draw.sample())
     truths = {item: answer.label for item, answer in answers.items()}
-    return estimate(filter.head().settings, draws, truths, tenant)
+    settings = filter.head().settings
+    if tenant and (own := rules.confidence(filter, tenant)) is not None:
+        if isinstance(own, dict):  # A label that it does not name has the filter's minimum.
+            named = {settings.labels[settings.label_index(label)]: p for label, p in own.items()}
+            own = dict(zip(settings.labels, settings.thresholds, strict=True)) | named
+        settings = dataclasses.replace(settings, min_confidence=own)
+    return estimate(settings, draws, truths, tenant)
 
 
 def estimate(

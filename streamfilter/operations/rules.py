@@ -60,7 +60,7 @@ def set_confidence(filter: Filter, tenant: str, value: object) -> None:
     policy.change(filter, lambda head: entries.of_confidence(head.settings, tenant, value))
 
 
-def confidence(filter: Filter, tenant: str) -> object:
+def confidence(filter: Filter, tenant: str) -> float | dict[str, float] | None:
     """The tenant's own, or None."""
     found = policy.lookup(filter, filter.head(), [CONFIDENCE + tenant_key(tenant)])
     return next((orjson.loads(value)["min_confidence"] for value in found.values()), None)

@@ -17,6 +17,7 @@ from streamfilter.units import format_duration, format_size, plural
 Report = dict[str, Any]
 
 _LONG_WAIT = 60.0
+_A_TENANTS_OWN = ("tenant", "examples", "agreement", "true_rates", "open_reports", "warnings")
 
 _UNACKNOWLEDGED = "XINFO GROUPS shows which of its groups is behind"
 _REMEDIES = dict.fromkeys(("messages", "verdicts", "feedback"), _UNACKNOWLEDGED) | {
@@ -91,6 +92,14 @@ def report(filter: Filter, tenant: str | None = None) -> Report:
         "server": server._asdict(),
         "warnings": warnings + server.warnings() + _largest(streams, server),
     }
+
+
+def confined_report(filter: Filter, tenant: str | None) -> Report:
+    """For a token. A tenant's has nothing of other tenants, or of the workers and Redis."""
+    if tenant is None:
+        return report(filter)
+    found = learning_status.report(filter, filter.head(), tenant)
+    return {"name": filter.name} | {name: found[name] for name in _A_TENANTS_OWN}
 
 
 def _largest(streams: list[Report], server: health.ServerHealth) -> list[str]:

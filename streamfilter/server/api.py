@@ -14,7 +14,7 @@ from starlette.routing import Route
 from streamfilter.errors import InputError, RejectedError
 from streamfilter.ledger.requests import action_of
 from streamfilter.operations.review import answers, listing
-from streamfilter.operations.status import report
+from streamfilter.operations.status import confined_report
 from streamfilter.records import Receipt
 from streamfilter.server.limits import MAX_LIST, MAX_NAMES
 from streamfilter.server.openapi import DOCUMENT, MOST_GROUPS
@@ -152,7 +152,7 @@ def _group(group: listing.Group) -> dict[str, object]:
 async def status(request: Request) -> Response:
     service = service_of(request)
     token = (await service.bearer(request)).must_be("moderator").token
-    state = await service.reading.run(report, service.filter, token.tenant)
+    state = await service.reading.run(confined_report, service.filter, token.tenant)
     return json_response(state, headers=_PRIVATE)
 
 

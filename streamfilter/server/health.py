@@ -11,7 +11,7 @@ from streamfilter.errors import InputError
 from streamfilter.ledger.selection import Selection
 from streamfilter.operations import examples, rules
 from streamfilter.operations.review.answers import NotFoundError
-from streamfilter.operations.status import report
+from streamfilter.operations.status import confined_report
 from streamfilter.operations.undo import undo
 from streamfilter.policy.entries import rule_for
 from streamfilter.rules.rule import Kind
@@ -27,7 +27,7 @@ async def health(request: Request) -> Response:
     service, tenant = service_of(request), (await moderator(request)).token.tenant
 
     def read() -> dict[str, object]:
-        state = report(service.filter, tenant)
+        state = confined_report(service.filter, tenant)
         sources = examples.sources(service.filter, tenant, _MOST_RECORDS)
         is_sampled = sum(state["examples"].values()) > _MOST_RECORDS
         found = {"state": state, "sources": sources, "is_sampled": is_sampled}

@@ -150,7 +150,10 @@ _PATHS = {
     "/v1/review": _json(
         "The review queue", None, _named("Queue"), *_ALWAYS, 400, parameters=_QUEUE_PARAMETERS
     ),
-    "/v1/status": _json("What `streamfilter status --json` gives", None, _of("object"), *_ALWAYS),
+    "/v1/status": _json(
+        "What `streamfilter status --json` gives; for a tenant's token, only what is that tenant's",
+        *(None, _of("object"), *_ALWAYS),
+    ),
     "/1.1/verify-key": _akismet("Akismet: `valid` or `invalid`"),
     "/1.1/comment-check": _akismet("Akismet: `true` for spam, else `false`", 401, 422),
     "/1.1/submit-spam": _akismet("Akismet: label a comment spam", 401, 422),

@@ -217,6 +217,22 @@ def test_a_tenant_is_forced_on_every_read_and_write(tenants):
     assert sum(ok(bob.get("/v1/status"))["examples"].values()) == 0
 
 
+def test_a_tenants_status_tells_nothing_of_others_or_of_the_service(tenants):
+    web, ann, bob = tenants
+    ok(bob.post("/v1/feedback", json={"label": "spam", "text": SPAM}))
+    before = [bob.get(path).text for path in ("/v1/status", "/health")]
+    assert json.loads(before[0])["examples"] == {"ham": 0, "spam": 1}
+
+    ok(ann.post("/v1/check", json=[{"text": STRANGE}] * 10))
+    ok(ann.post("/v1/feedback", json={"label": "spam", "text": STRANGE}))
+    web.site.add("messages", site="a", body="a dead letter")
+    web.site.wait_for("dead", 1)
+    worker = web.site.start(consumer="second-worker")
+    eventually(lambda: len(web.site.json("status")["workers"]) == 2 and worker.ready)
+    assert [bob.get(path).text for path in ("/v1/status", "/health")] == before
+    assert not any(word in before[0] for word in ("worker", "stream", "server", "memory"))
+
+
 def test_a_tenant_cannot_be_changed_from_inside_json(tenants):
     web, ann, _ = tenants
     web.site.run("configure", "--json-field", "payload")

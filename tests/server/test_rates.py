@@ -10,6 +10,8 @@ from streamfilter.content import tenant_key
 from streamfilter.operations import rates
 from streamfilter.operations.review.sample import DAY, Draw, Pick
 from streamfilter.settings import Settings
+from streamfilter.store.filter import Filter
+from streamfilter.store.review.queue import Answer, Queue, Write
 
 HOUR = DAY // 24
 NOBODY = tenant_key("").hex()
@@ -149,3 +151,19 @@ def test_a_tenant_has_its_own_rates():
     of_a, of_b = (estimated(verdicts, tenant=name)["rates"]["ham_blocked"] for name in "ab")
     assert of_a["low"] < 0.5 < of_a["high"] < 0.7
     assert of_b["share"] == 0
+
+
+def test_a_tenants_suggestion_starts_from_its_own_minimum_confidence(own):
+    own.run("configure", "--tenant-field", "site", "--min-confidence", 0.8)
+    own.run("configure", "--tenant", "a", "--min-confidence", "spam=0.99")
+    with Filter(own.url, own.name) as filter:
+        draw, queue = Draw(100, now := filter.server.now(own.key("model"))), Queue(filter)
+        feed(draw, alike(5000, "ham", "ham", tenant=tenant_key("a").hex()), random.Random(1))
+        draw.show(now)
+        assert queue.take_lease()
+        answers = [
+            Write("answers", p.item, Answer("ham", "", now, "a", "", "")) for p in draw.picks()
+        ]
+        queue.write([Write("draws", str(now), vars(draw)), *answers])
+    suggestion = own.json("status", "--tenant", "a")["true_rates"]["suggestion"]
+    assert (suggestion["min_confidence"], suggestion["is_present"]) == ("ham=0.8,spam=0.99", True)
