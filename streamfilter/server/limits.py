@@ -1,8 +1,9 @@
 """What a server takes on, and how it refuses the rest."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TypeVar
 from urllib.parse import parse_qsl
 
@@ -18,6 +19,8 @@ MAX_LIST = 1000
 MAX_NAMES = 1000
 """Fields in one message or form."""
 MAX_REQUESTS = 2000
+MAX_READS = 100
+"""Requests that wait for a page, the queue or the status, which are slow to make."""
 MAX_HELD_BYTES = 128 << 20
 MAX_WAITING = 100_000
 """Messages that wait for their verdicts."""
@@ -34,47 +37,64 @@ def _too_large() -> HTTPException:
     return HTTPException(413, f"the limit for a request's body is {MAX_BODY:,} bytes")
 
 
+class Budget:
+    """Counts the requests that are inside its `with`, and the bytes that they hold."""
+
+    def __init__(self) -> None:
+        self.requests = self.bytes = 0
+
+    def __enter__(self) -> None:
+        self.requests += 1
+
+    def __exit__(self, *exception: object) -> None:
+        self.requests -= 1
+
+    def check(self, most_requests: int) -> None:
+        if self.requests > most_requests or self.bytes > MAX_HELD_BYTES:
+            raise busy()
+
+
 class BodyLimits:
     """Middleware that bounds each body, and all that requests hold together.
 
     It refuses when a body is read, so a request that has no right to send one hears of that first.
+    Logins and Akismet's requests have their secret in the body, which is thus read for anyone. They
+    have a budget of their own, so that strangers cannot use up that of known callers.
     """
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
-        self._requests, self._bytes = [0, 0], [0, 0]
+        self._for_known, self._for_strangers = Budget(), Budget()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope.get("method") != "POST":
             return await self._app(scope, receive, send)
         declared, held = int(dict(scope["headers"]).get(b"content-length", 0)), 0
-        # These carry their secret in the body, so strangers could use up what the others need.
-        pool = scope["path"].startswith(("/login", "/1.1/"))
+        is_open = scope["path"].startswith(("/login", "/1.1/"))
+        budget = self._for_strangers if is_open else self._for_known
         deadline = asyncio.get_running_loop().time() + SENDING_SECONDS
 
         async def limited() -> Message:
             nonlocal held
             if declared > MAX_BODY:
                 raise _too_large()
-            if self._requests[pool] > MAX_REQUESTS or self._bytes[pool] > MAX_HELD_BYTES:
-                raise busy()
+            budget.check(MAX_REQUESTS)
             try:
                 async with asyncio.timeout_at(deadline):
                     message = await receive()
             except TimeoutError:
                 raise HTTPException(408, f"the body took over {SENDING_SECONDS} s") from None
             held += (size := len(message.get("body", b"")))
-            self._bytes[pool] += size
+            budget.bytes += size
             if held > MAX_BODY:
                 raise _too_large()
             return message
 
-        self._requests[pool] += 1
         try:
-            return await self._app(scope, limited, send)
+            with budget:
+                return await self._app(scope, limited, send)
         finally:
-            self._requests[pool] -= 1
-            self._bytes[pool] -= held
+            budget.bytes -= held
 
 
 class HeadLimits(HttpToolsProtocol):
@@ -112,18 +132,25 @@ class HeadLimits(HttpToolsProtocol):
 
 
 class Threads:
-    """Runs blocking calls, and gives up on one that takes too long."""
+    """Runs blocking calls. It refuses one if too many wait, and gives up if it takes too long."""
 
-    def __init__(self, count: int, timeout: float) -> None:
+    def __init__(self, count: int, timeout: float, most_waiting: int) -> None:
         self._pool, self._timeout = ThreadPoolExecutor(count), timeout
+        self._waiting, self._most_waiting = Budget(), most_waiting
+
+    @contextmanager
+    def waiting(self) -> Iterator[None]:
+        """Counts a request that waits for a call, which may be another request's."""
+        with self._waiting:
+            self._waiting.check(self._most_waiting)
+            yield
 
     async def run(self, call: Callable[..., Result], *arguments: object) -> Result:
-        limit = asyncio.timeout(self._timeout)
+        limit, loop = asyncio.timeout(self._timeout), asyncio.get_running_loop()
         try:
-            async with limit:
-                return await asyncio.get_running_loop().run_in_executor(
-                    self._pool, call, *arguments
-                )
+            with self.waiting():
+                async with limit:
+                    return await loop.run_in_executor(self._pool, call, *arguments)
         except TimeoutError:
             if limit.expired():
                 raise UnavailableError(f"Redis did not answer in {self._timeout:g} s") from None

@@ -20,7 +20,7 @@ from streamfilter.operations.scoring import Scorer
 from streamfilter.operations.tokens import CACHE_SECONDS
 from streamfilter.records import Receipt
 from streamfilter.server.checks import Checks
-from streamfilter.server.limits import Result, Threads
+from streamfilter.server.limits import MAX_READS, MAX_REQUESTS, Result, Threads
 from streamfilter.settings import Settings
 from streamfilter.store.filter import Filter
 from streamfilter.store.review.queue import Item
@@ -72,9 +72,9 @@ class Service:
         self._producer = Producer(self.filter)
         self.checks = Checks(self.filter, self._producer, timeout)
         # Each kind of work has its own threads, so that a slow kind cannot hold up the others.
-        self.lookups = Threads(8, timeout)
-        self.labelling = Threads(64, timeout + 1)
-        self.reading = Threads(8, _PAGE_SECONDS)
+        self.lookups = Threads(8, timeout, MAX_REQUESTS)
+        self.labelling = Threads(64, timeout + 1, MAX_REQUESTS)
+        self.reading = Threads(8, _PAGE_SECONDS, MAX_READS)
         self._known: dict[str, asyncio.Task[Caller | None]] = {}
         self._known_until = 0.0
         self._warming, self._is_warm = threading.Lock(), False
@@ -104,7 +104,10 @@ class Service:
         if (lookup := self._known.get(secret)) is None:
             work = self.lookups.run(lambda: self._admit(self.tokens.get(digest_of(secret))))
             lookup = self._known[secret] = asyncio.create_task(work)
-        return lookup.result() if lookup.done() else await asyncio.shield(lookup)
+        if lookup.done():
+            return lookup.result()
+        with self.lookups.waiting():
+            return await asyncio.shield(lookup)
 
     async def caller_of_session(self, session: str) -> Caller | None:
         return await self.lookups.run(lambda: self._admit(self.tokens.of_session(session)))

@@ -4,12 +4,15 @@ import json
 import socket
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import httpx
 import pytest
 
-from streamfilter.server import checks, limits
+from streamfilter.server import api, checks, limits, service
+from streamfilter.store.tokens import Tokens
 from tests.server.web import STRANGE, Web, groups, ok, wait_for_counts
 from tests.support.servers import eventually
 from tests.support.site import HAM, SPAM
@@ -154,6 +157,40 @@ def test_too_many_waiting_are_refused(web, monkeypatch):
     assert (refused.status_code, refused.headers["retry-after"]) == (503, "1")
     for _ in range(3):
         ok(ann.post("/v1/check", json=[{"text": HAM}] * 2))
+
+
+@pytest.mark.parametrize(
+    ("limit", "owner", "slow"),
+    [("MAX_READS", api, "confined_report"), ("MAX_REQUESTS", Tokens, "get")],
+    ids=["status", "token"],
+)
+def test_too_many_waiting_reads_are_refused(own, monkeypatch, limit, owner, slow):
+    monkeypatch.setattr(service, limit, 4)
+    ann, go_on, call = Web(own).token("ann"), threading.Event(), getattr(owner, slow)
+    monkeypatch.setattr(owner, slow, lambda *arguments: go_on.wait(60) and call(*arguments))
+    with ThreadPoolExecutor(10) as threads:
+        sent = [threads.submit(ann.get, "/v1/status") for _ in range(10)]
+        try:
+            eventually(lambda: sum(each.done() for each in sent) >= 6)
+        finally:
+            go_on.set()
+    assert {each.result().status_code for each in sent} == {200, 503}
+    eventually(lambda: ann.get("/v1/status").status_code == 200)
+
+
+@pytest.mark.parametrize(("limit", "most"), [("MAX_REQUESTS", 2), ("MAX_HELD_BYTES", 1500)])
+@pytest.mark.parametrize("path", ["/login", "/1.1/comment-check"])
+def test_strangers_cannot_use_up_the_budget_for_bodies(web, monkeypatch, path, limit, most):
+    monkeypatch.setattr(limits, limit, most)
+    ann = web.token("ann")
+    with ExitStack() as connections:
+        for _ in range(2):
+            unfinished = f"POST {path} HTTP/1.1\r\nContent-Length: 9999\r\n\r\n{'a' * 1000}"
+            connection = socket.create_connection(("127.0.0.1", web.port), 30)
+            connections.enter_context(connection).sendall(unfinished.encode())
+        eventually(lambda: web.nobody.post(path).status_code == 503)
+        ok(ann.post("/v1/check", json={"text": HAM}))
+    eventually(lambda: web.nobody.post(path).status_code == 401)
 
 
 def test_no_worker_is_a_503(own):

@@ -74,6 +74,29 @@ def test_one_key_clears_a_wave_and_one_undoes_it(web, visit):
     wait_for_counts(ann, "unsure", [501, 1])
 
 
+def test_labelling_an_item_again_leaves_the_rest_of_its_earlier_group(web, visit):
+    site, ann = web.site, web.token("ann")
+
+    def report(id):
+        said = {"action": "report", "label": "spam", "source": f"u{id}", "id": id}
+        ok(ann.post("/v1/feedback", json=said | {"text": WAVE.format(1000 + id)}))
+
+    def answer(key, said):
+        expect(page.locator(".card.current")).to_contain_text("Zorblax")
+        page.keyboard.press(key)
+        expect(page.get_by_role("status")).to_contain_text(said)
+
+    for id in range(3):
+        report(id)
+    [group] = wait_for_counts(ann, "reported", [3])
+    page = visit(f"{web.url}/?kind=reported", ann.secret)
+    answer("h", "Labelled 3 copies ham")
+    report(int(first := group["id"]))
+    answer("s", "Labelled spam")
+    labels = {id: site.examples().get(id) for id in group["ids"]}
+    assert labels == dict.fromkeys(group["ids"], "ham") | {first: "spam"}
+
+
 def test_markup_stays_text_on_every_page_of_a_phone(web, visit):
     ann = web.token("ann")
     message = {"id": HOSTILE, "text": HOSTILE + "ж" * 300, HOSTILE: HOSTILE}

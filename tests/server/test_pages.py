@@ -42,6 +42,17 @@ def test_a_login_lasts_until_logging_out_or_removing_the_token(web):
     assert other.get("/").status_code == 401
 
 
+def test_a_link_cannot_log_in_from_another_site_or_over_a_login(own):
+    web = Web(own)
+    ann, eve = (log_in(web, web.token(name).secret)[0] for name in ("ann", "eve"))
+    link, visitor = f"/login?session={next(iter(eve.cookies.values()))}", web.caller(None)
+    assert visitor.get(link, headers={"Sec-Fetch-Site": "cross-site"}).status_code == 403
+    assert not visitor.cookies
+    for browser, name in (ann, "ann"), (visitor, "eve"):
+        assert browser.get(link).status_code == 303
+        assert f"<span>{name}</span>" in browser.get("/try").text
+
+
 def test_a_form_from_elsewhere_changes_nothing(web):
     ann = web.token("ann")
     browser, other = log_in(web, ann.secret)[0], log_in(web, ann.secret)[0]
