@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from streamfilter.cli.demo import SAMPLE
+from streamfilter.cli.commands.demo import SAMPLE
 from streamfilter.store.connection.private import free_port
 from tests.support.servers import eventually
 from tests.support.site import Site

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from streamfilter import Classifier
-from streamfilter.cli.demo import SAMPLE
+from streamfilter.cli.commands.demo import SAMPLE
 from tests.support.site import HAM, SPAM
 
 ROWS = [line.split("\t") for line in SAMPLE.read_text().splitlines()[1::3]]

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from streamfilter.cli.demo import SAMPLE
+from streamfilter.cli.commands.demo import SAMPLE
 from streamfilter.store.connection.private import free_port
 from tests.support.servers import connect
 from tests.support.site import HAM, SPAM, Site

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from streamfilter import Classifier
-from streamfilter.cli.demo import SAMPLE
+from streamfilter.cli.commands.demo import SAMPLE
 
 GOLDEN = Path(__file__).with_name("golden.json")
 MODELS = ("length-aware", "textbook")

@@ -10,7 +10,7 @@ from click.testing import CliRunner
 
 from streamfilter import Client, Worker
 from streamfilter.cli import main
-from streamfilter.cli.demo import SAMPLE
+from streamfilter.cli.commands.demo import SAMPLE
 from tests.support.servers import connect, eventually
 
 SPAM = "WINNER! Claim your free $500 prize now, call 09061701461"

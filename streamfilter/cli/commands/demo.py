@@ -9,9 +9,9 @@ from pathlib import Path
 
 import click
 
+from streamfilter.cli.commands.worker import on_signal
 from streamfilter.cli.output import compiling_notice
 from streamfilter.cli.shown import verdict_text
-from streamfilter.cli.worker import on_signal
 from streamfilter.client import Client
 from streamfilter.datasets import Dataset, FileOptions
 from streamfilter.operations import tokens

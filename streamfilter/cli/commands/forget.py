@@ -4,10 +4,10 @@ from dataclasses import asdict
 
 import click
 
+from streamfilter.cli.commands.streams import feedback_options, message_from, show_answer
 from streamfilter.cli.options import json_option, pass_filter, since_option
 from streamfilter.cli.output import compiling_notice, note, print_json, progress
-from streamfilter.cli.streams import feedback_options, message_from, show_answer
-from streamfilter.cli.tenants import tenant_option
+from streamfilter.cli.tenant_option import tenant_option
 from streamfilter.client import Client
 from streamfilter.errors import InputError
 from streamfilter.ledger.selection import Selection

@@ -15,7 +15,7 @@ from streamfilter.cli.options import (
 )
 from streamfilter.cli.output import print_json
 from streamfilter.cli.shown import show
-from streamfilter.cli.tenants import tenant_option
+from streamfilter.cli.tenant_option import tenant_option
 from streamfilter.client import Client
 from streamfilter.content import BARE_TEXT, Message
 from streamfilter.errors import RejectedError

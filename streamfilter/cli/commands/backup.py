@@ -9,7 +9,7 @@ import click
 
 from streamfilter.cli.options import json_option, pass_filter
 from streamfilter.cli.output import compiling_notice, print_json, progress
-from streamfilter.cli.tenants import tenant_option
+from streamfilter.cli.tenant_option import tenant_option
 from streamfilter.ledger import export_file
 from streamfilter.operations import backup
 from streamfilter.store.filter import Filter

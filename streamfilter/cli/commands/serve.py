@@ -7,8 +7,8 @@ from contextlib import suppress
 
 import click
 
+from streamfilter.cli.commands.worker import on_signal
 from streamfilter.cli.options import filter_options
-from streamfilter.cli.worker import on_signal
 from streamfilter.errors import UnavailableError
 from streamfilter.operations import tokens
 from streamfilter.store.filter import Filter

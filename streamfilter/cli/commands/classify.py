@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 import click
 
 from streamfilter.batches import batches
+from streamfilter.cli.commands.streams import message_from
 from streamfilter.cli.file_options import file_options
 from streamfilter.cli.options import field_option, json_option, pass_filter
 from streamfilter.cli.output import compiling_notice, note, print_json, printable, progress
 from streamfilter.cli.shown import content_text, verdict_text
-from streamfilter.cli.streams import message_from
-from streamfilter.cli.tenants import tenant_option
+from streamfilter.cli.tenant_option import tenant_option
 from streamfilter.content import fields_of, message_of, parse_number
 from streamfilter.datasets import Dataset, FileOptions, Row
 from streamfilter.operations import rules

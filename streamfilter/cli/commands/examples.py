@@ -10,7 +10,7 @@ import click
 from streamfilter.cli.options import json_option, pass_filter, since_option
 from streamfilter.cli.output import note, print_json, printable
 from streamfilter.cli.shown import content_text
-from streamfilter.cli.tenants import tenant_option
+from streamfilter.cli.tenant_option import tenant_option
 from streamfilter.ledger.history import Event, Record, Statement
 from streamfilter.ledger.selection import Selection
 from streamfilter.operations import examples as stored

@@ -6,7 +6,7 @@ import click
 
 from streamfilter.cli.options import json_option, pass_filter, settings_options
 from streamfilter.cli.output import note, print_json, printable, progress
-from streamfilter.cli.tenants import tenant_option
+from streamfilter.cli.tenant_option import tenant_option
 from streamfilter.operations import configuration, rules
 from streamfilter.operations.status import BLANK, is_blank
 from streamfilter.settings import option_name

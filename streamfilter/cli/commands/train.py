@@ -8,7 +8,7 @@ import click
 from streamfilter.cli.file_options import file_options
 from streamfilter.cli.options import json_option, pass_filter
 from streamfilter.cli.output import compiling_notice, note, print_json, printable, progress
-from streamfilter.cli.tenants import tenant_option
+from streamfilter.cli.tenant_option import tenant_option
 from streamfilter.datasets import Dataset, FileOptions
 from streamfilter.operations.examples import source_name
 from streamfilter.store.filter import Filter, example_counts

@@ -7,7 +7,7 @@ import click
 
 from streamfilter.cli.options import json_option, pass_filter
 from streamfilter.cli.output import note, print_json, printable
-from streamfilter.cli.tenants import tenant_option
+from streamfilter.cli.tenant_option import tenant_option
 from streamfilter.errors import InputError
 from streamfilter.operations import rules as stored
 from streamfilter.policy.entries import rule_for

@@ -8,7 +8,7 @@ import click
 
 from streamfilter.cli.options import json_option, pass_filter
 from streamfilter.cli.output import print_json, printable
-from streamfilter.cli.tenants import tenant_option
+from streamfilter.cli.tenant_option import tenant_option
 from streamfilter.operations import rates
 from streamfilter.operations.status import Report, report
 from streamfilter.store.filter import Filter
