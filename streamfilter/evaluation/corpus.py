@@ -20,6 +20,8 @@ from streamfilter.settings import Settings, labels_for
 
 
 class File(NamedTuple):
+    """One of the files of a corpus, and which of the corpus's rows are its own."""
+
     name: str
     description: str
     rows: range
@@ -27,6 +29,8 @@ class File(NamedTuple):
 
 @dataclass(frozen=True)
 class Corpus:
+    """The labelled rows of one or more files, tokenized once for all folds."""
+
     settings: Settings
     files: list[File]
     rows: list[Row]

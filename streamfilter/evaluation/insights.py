@@ -90,6 +90,8 @@ def text_of(corpus: Corpus, row: int) -> str:
 
 
 class Feature(NamedTuple):
+    """A word or other feature that speaks for a label, as the report lists it."""
+
     name: str
     strength: float
     """The log-odds that it adds to a strange message for the label, against the nearest rival."""

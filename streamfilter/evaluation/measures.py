@@ -39,6 +39,8 @@ def at_least(values: Floats, thresholds: Floats) -> Integers:
 
 
 class OperatingPoint(NamedTuple):
+    """How much is caught when no more than a given share of good messages may be blocked."""
+
     blocked_limit: float
     blocked: float
     caught: float
@@ -71,6 +73,8 @@ def _shortest_between(low: float, high: float) -> float:
 
 
 class Bin(NamedTuple):
+    """Guesses of about the same probability, and the share of them that were right."""
+
     confidence: float
     accuracy: float
     rows: int

@@ -17,6 +17,8 @@ _MOST_NAMED_FOLDS = 1000
 
 @dataclass(frozen=True)
 class Plan:
+    """How an evaluation divides its rows into those that it learns and those that it tests."""
+
     method: Method = "folds"
     folds: int | None = None
     seed: int = 0
@@ -26,6 +28,8 @@ class Plan:
 
 
 class Split(NamedTuple):
+    """The rows that one fold tests."""
+
     name: str
     test: Integers
     """Every other row is learned, in the files' order as `train` would."""

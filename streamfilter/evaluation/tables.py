@@ -8,6 +8,8 @@ from streamfilter.units import plural
 
 
 class Table(NamedTuple):
+    """A table of results as text, for the terminal or the report."""
+
     title: str
     header: list[str]
     rows: list[list[str]]
@@ -15,6 +17,8 @@ class Table(NamedTuple):
 
 
 class Figure(NamedTuple):
+    """One headline result as text, with a remark that explains it."""
+
     name: str
     value: str
     remark: str

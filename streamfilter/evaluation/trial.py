@@ -19,6 +19,8 @@ Advance = Callable[[int], None]
 
 
 class Fold(NamedTuple):
+    """A split that was run: its time, and how many of its tested rows were also learned."""
+
     split: Split
     seconds: float
     also_in_training: int

@@ -18,6 +18,8 @@ _WORD = re.compile(rf"[{_UNSPACED}]|[^\s{_UNSPACED}]+")
 
 
 class Piece(NamedTuple):
+    """A stretch of a message's text, marked or not."""
+
     text: str
     label: str = ""
     """The label that it speaks for; empty if it is not marked."""

@@ -21,6 +21,8 @@ def as_count(value: float) -> str:
 
 
 class Axis(NamedTuple):
+    """One axis of a chart: its range, its ticks, and how values are spaced and written."""
+
     title: str
     low: float
     high: float
@@ -54,6 +56,8 @@ def log_axis(title: str, low: float, high: float, show: Callable[[float], str] =
 
 
 class Chart:
+    """Lines and dots on two axes, drawn as SVG."""
+
     def __init__(self, x: Axis, y: Axis) -> None:
         self._x, self._y = x, y
         self._parts = list(self._frame())

@@ -33,6 +33,8 @@ class Group(NamedTuple):
 
 
 class Listing(NamedTuple):
+    """The first groups of the queue, in the order in which they are shown."""
+
     groups: list[Group]
     totals: dict[str, int]
     """Groups of each kind, also of those not listed."""

@@ -17,6 +17,8 @@ _ENOUGH = 25
 
 
 class Found(NamedTuple):
+    """One page of a search, with each message as a group of its own."""
+
     groups: list[Group]
     before: str | None
     """Where to go on from, if it stopped before the oldest verdict."""

@@ -79,6 +79,8 @@ class Answer(NamedTuple):
 
 
 class Write(NamedTuple):
+    """A change to one field of one of the queue's hashes."""
+
     part: Part
     field: str
     value: object = None

@@ -39,6 +39,8 @@ class Cursor(NamedTuple):
 
 
 class Page(NamedTuple):
+    """Verdicts that were read together, and the cursor after them."""
+
     verdicts: list[Entry]
     weight: int
     """How many verdicts each of these stands for: 1, unless they are a sample."""
