@@ -195,3 +195,14 @@ def test_a_dash_is_standard_input(site):
     site.work()
     assert site.json("examples")["content"] == {"text": "win cash"}
     assert site.entries("messages") == [{"text": "two\nlines"}]
+
+
+def test_the_second_of_two_text_fields_may_be_named_text(site):
+    site.run("configure", "--text", "subject,text")
+    client, both = site.client, {"subject": "Hello", "text": "my bike"}
+    client.send(**both)
+    site.run("send", "my bike", "--field", "subject=Hello")
+    client.label("ham", **both)
+    client.forget(**both)
+    sent = site.entries("messages") + site.entries("feedback")
+    assert [{name: each.get(name) for name in both} for each in sent] == [both] * 4

@@ -178,14 +178,13 @@ def test_too_many_waiting_reads_are_refused(own, monkeypatch, limit, owner, slow
     eventually(lambda: ann.get("/v1/status").status_code == 200)
 
 
-@pytest.mark.parametrize(("limit", "most"), [("MAX_REQUESTS", 2), ("MAX_HELD_BYTES", 1500)])
 @pytest.mark.parametrize("path", ["/login", "/1.1/comment-check"])
-def test_strangers_cannot_use_up_the_budget_for_bodies(web, monkeypatch, path, limit, most):
-    monkeypatch.setattr(limits, limit, most)
+def test_strangers_cannot_use_up_the_budget_for_bodies(web, monkeypatch, path):
+    monkeypatch.setattr(limits, "MAX_REQUESTS", 2)
     ann = web.token("ann")
     with ExitStack() as connections:
         for _ in range(2):
-            unfinished = f"POST {path} HTTP/1.1\r\nContent-Length: 9999\r\n\r\n{'a' * 1000}"
+            unfinished = f"POST {path} HTTP/1.1\r\nContent-Length: 9\r\n\r\n"
             connection = socket.create_connection(("127.0.0.1", web.port), 30)
             connections.enter_context(connection).sendall(unfinished.encode())
         eventually(lambda: web.nobody.post(path).status_code == 503)

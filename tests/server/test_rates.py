@@ -157,12 +157,13 @@ def test_a_tenants_suggestion_starts_from_its_own_minimum_confidence(own):
     own.run("configure", "--tenant-field", "site", "--min-confidence", 0.8)
     own.run("configure", "--tenant", "a", "--min-confidence", "spam=0.99")
     with Filter(own.url, own.name) as filter:
-        draw, queue = Draw(100, now := filter.server.now(own.key("model"))), Queue(filter)
-        feed(draw, alike(5000, "ham", "ham", tenant=tenant_key("a").hex()), random.Random(1))
+        draw, queue = Draw(60, now := filter.server.now(own.key("model"))), Queue(filter)
+        for label in "ham", "spam":
+            feed(draw, alike(500, label, label, tenant=tenant_key("a").hex()), random.Random(1))
         draw.show(now)
         assert queue.take_lease()
         answers = [
-            Write("answers", p.item, Answer("ham", "", now, "a", "", "")) for p in draw.picks()
+            Write("answers", p.item, Answer(p.label, "", now, "a", "", "")) for p in draw.picks()
         ]
         queue.write([Write("draws", str(now), vars(draw)), *answers])
     suggestion = own.json("status", "--tenant", "a")["true_rates"]["suggestion"]
