@@ -53,14 +53,11 @@ def _fields(message: object) -> dict[str, bytes]:
         raise InputError('a message is a JSON object of its fields, such as {"text": "Hello"}')
     if len(message) > MAX_NAMES:
         raise HTTPException(413, f"a message has up to {MAX_NAMES:,} fields")
-    try:
-        return {
-            name if name.isascii() else _bytes(name).decode(): _bytes(value)
-            for name, value in message.items()
-            if value is not None
-        }
-    except RecursionError:
-        raise InputError("a field is nested too deeply") from None
+    fields = {}
+    for name, value in message.items():
+        if value is not None:
+            fields[name if name.isascii() else _bytes(name).decode()] = _bytes(value)
+    return fields
 
 
 def _bytes(value: object) -> bytes:
@@ -68,6 +65,8 @@ def _bytes(value: object) -> bytes:
         return (value if isinstance(value, str) else _encode(value)).encode()
     except UnicodeEncodeError:  # Half of an emoji, as a message that was cut short can end in.
         return re.sub("[\ud800-\udfff]", "\ufffd", str(value)).encode()
+    except RecursionError:
+        raise InputError("a field is nested too deeply") from None
 
 
 async def check(request: Request) -> Response:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import chain, repeat
+from itertools import chain, islice
 from typing import Any
 
 from streamfilter.batches import BATCH_BYTES
@@ -30,6 +30,8 @@ class _Check:
     """One request's messages."""
 
     messages: list[Flat]
+    size: int
+    """Of the messages, in bytes."""
     done: asyncio.Future[None]
     verdicts: dict[bytes, Flat] = field(default_factory=dict)
     entries: list[bytes] = field(default_factory=list)
@@ -60,7 +62,7 @@ class Checks:
         if self._count + len(messages) > MAX_WAITING:
             raise busy()
         loop = asyncio.get_running_loop()
-        check = _Check(messages, loop.create_future())
+        check = _Check(messages, sum(map(len, chain.from_iterable(messages))), loop.create_future())
         self._unsent.append(check)
         if not self._has_sender:
             self._has_sender = True
@@ -94,7 +96,7 @@ class Checks:
             if not (check := self._unsent.popleft()).done.done():
                 batch.append(check)
                 count += len(check.messages)
-                size += sum(map(len, chain.from_iterable(check.messages)))
+                size += check.size
         return batch
 
     async def _send(self) -> None:
@@ -117,7 +119,7 @@ class Checks:
             self._start(self._read(partition))
         prefix, start, unclaimed = partition.prefix, results.just_before(now), iter(ids)
         for check in batch:
-            check.entries = [prefix + next(unclaimed) for _ in check.messages]
+            check.entries = [prefix + id for id in islice(unclaimed, len(check.messages))]
             check.partition, check.start = partition, start
             if not check.done.done():
                 self._waiting[partition].update(dict.fromkeys(check.entries, check))
@@ -146,11 +148,18 @@ class Checks:
 
 
 def _fields(verdict: Flat) -> dict[str, Any]:
-    """As JSON has them. Going by way of a `Verdict` would take a third of a list's time."""
-    parts = map(bytes.decode, verdict, repeat("utf-8"), repeat("replace"))
-    fields: dict[str, Any] = dict(zip(parts, parts, strict=True))
-    fields["guess"], fields["model"] = fields["guess"] or None, int(fields["model"])
-    fields["probability"] = float(fields["probability"]) if fields["probability"] else None
+    """As JSON has them. Every verdict starts with the same six, and going by place is quickest."""
+    fields = {
+        "id": verdict[1].decode("utf-8", "replace"),
+        "entry": verdict[3].decode(),
+        "label": verdict[5].decode(),
+        "guess": verdict[7].decode() or None,
+        "probability": float(verdict[9]) if verdict[9] else None,
+        "model": int(verdict[11]),
+    }
+    if len(verdict) > 12:
+        rest = (part.decode("utf-8", "replace") for part in verdict[12:])
+        fields.update(zip(rest, rest, strict=True))
     return fields
 
 

@@ -1,10 +1,11 @@
 """What a server takes on, and how it refuses the rest."""
 
 import asyncio
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import TypeVar, cast
 from urllib.parse import parse_qsl
 
 from starlette.exceptions import HTTPException
@@ -26,6 +27,9 @@ MAX_WAITING = 100_000
 """Messages that wait for their verdicts."""
 SENDING_SECONDS = 30
 
+_ARRIVED = "streamfilter.arrived"
+"""A key in the scope of a request whose whole body is here, so that reading it needs no timer."""
+
 Result = TypeVar("Result")
 
 
@@ -35,6 +39,14 @@ def busy() -> HTTPException:
 
 def _too_large() -> HTTPException:
     return HTTPException(413, f"the limit for a request's body is {MAX_BODY:,} bytes")
+
+
+async def _in_time(receive: Receive, deadline: float) -> Message:
+    try:
+        async with asyncio.timeout(deadline - time.monotonic()):
+            return await receive()
+    except TimeoutError:
+        raise HTTPException(408, f"the body took over {SENDING_SECONDS} s") from None
 
 
 class Budget:
@@ -72,18 +84,14 @@ class BodyLimits:
         declared, held = int(dict(scope["headers"]).get(b"content-length", 0)), 0
         is_open = scope["path"].startswith(("/login", "/1.1/"))
         budget = self._for_strangers if is_open else self._for_known
-        deadline = asyncio.get_running_loop().time() + SENDING_SECONDS
+        deadline = time.monotonic() + SENDING_SECONDS
 
         async def limited() -> Message:
             nonlocal held
             if declared > MAX_BODY:
                 raise _too_large()
             budget.check(MAX_REQUESTS)
-            try:
-                async with asyncio.timeout_at(deadline):
-                    message = await receive()
-            except TimeoutError:
-                raise HTTPException(408, f"the body took over {SENDING_SECONDS} s") from None
+            message = await (receive() if _ARRIVED in scope else _in_time(receive, deadline))
             held += (size := len(message.get("body", b"")))
             budget.bytes += size
             if held > MAX_BODY:
@@ -128,6 +136,7 @@ class HeadLimits(HttpToolsProtocol):
 
     def on_message_complete(self) -> None:
         self._head = 0
+        cast(Scope, self.scope)[_ARRIVED] = True
         super().on_message_complete()
 
 

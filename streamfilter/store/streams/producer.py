@@ -24,7 +24,10 @@ _ROOM_PATIENCE = 1.0
 
 
 def _flat(fields: Mapping[str, bytes]) -> Flat:
-    return [part for name, value in fields.items() for part in (as_bytes(name), value)]
+    flat: Flat = []
+    for name, value in fields.items():
+        flat += as_bytes(name), value
+    return flat
 
 
 def flatten(settings: Settings, fields: Mapping[str, bytes]) -> Flat:
