@@ -11,6 +11,7 @@ from streamfilter.operations.review import contents, keeper
 from streamfilter.operations.review.keeper import Keeper
 from streamfilter.operations.review.sample import DAY
 from streamfilter.operations.review.search import search
+from streamfilter.records import as_bytes
 from streamfilter.store.filter import Filter
 from streamfilter.store.review import verdicts
 from streamfilter.store.review.queue import Queue
@@ -77,12 +78,27 @@ def test_one_tenants_flood_pushes_out_only_its_own_single_messages(own, monkeypa
 
 
 def test_the_largest_messages_go_when_there_is_too_much_text(own, monkeypatch):
-    monkeypatch.setattr(contents, "MAX_CHARACTERS", 50_000)
+    monkeypatch.setattr(contents, "MAX_BYTES", 100_000)
     kept = Kept(own, "--audit", 0)
     kept.send([STRANGE, *(f"{text} " * 700 for text in nonsense(10))])
     texts = [item.fields["text"] for item, _ in kept.shown()]
     assert STRANGE in texts
     assert 10_000 < sum(map(len, texts)) <= 50_000
+
+
+@pytest.mark.unmanaged
+def test_it_takes_a_small_share_of_a_small_redis(own):
+    own.redis.config_set("maxmemory", 20 << 20)
+    kept = Kept(own, "--audit", 0)
+    kept.send([f"{text} \x01\x01" * 400 for text in nonsense(100)])
+    assert 500_000 < sum(map(len, own.redis.hvals(own.key("review:items")))) < 1 << 20
+
+
+def test_an_id_that_is_not_utf8_is_kept_byte_for_byte(own):
+    kept = Kept(own, "--audit", 0)
+    kept.send([{"id": b"\\\xff\xd0", "text": f"{STRANGE} 🦓"}])
+    [(item, _)] = kept.shown()
+    assert (as_bytes(item.example), item.fields["text"]) == (b"\\\xff\xd0", f"{STRANGE} 🦓")
 
 
 def test_items_expire(own, monkeypatch):

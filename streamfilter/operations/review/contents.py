@@ -7,11 +7,13 @@ from collections.abc import Callable, Iterable, Sequence
 from streamfilter.batches import batches
 from streamfilter.operations.review.copies import NearCopies
 from streamfilter.settings import Settings
-from streamfilter.store.review.queue import Count, Item, Queue, Write
+from streamfilter.store.review.queue import Count, Item, Queue, Write, stored_size
 
 MAX_GROUPS = 5000
 """Of unsure verdicts. The audit sample has its own limit, the setting."""
-MAX_CHARACTERS = 32 << 20
+MAX_BYTES = 32 << 20
+SHARE_OF_REDIS = 0.05
+"""Shedding does not take from the queue, so it has to stay small in a small Redis."""
 _PROTECTED = 100
 _LEFT_AFTER_TRIMMING = 0.9
 
@@ -23,13 +25,15 @@ class Contents:
         self._queue = queue
         self.items = {item.id: item for item in queue.items()}
         self.counts = queue.counts()
-        self._size = sum(map(Item.size, self.items.values()))
+        self._sizes = {id: stored_size(item) for id, item in self.items.items()}
+        self._most_bytes = MAX_BYTES
         self._writes: dict[tuple[str, str], Write] = {}
         self._copies = NearCopies(settings)
         unsure = (item for item in self.items.values() if item.kind == "unsure")
         for batch in batches(unsure, Item.size):
             self._copies.add(batch)
         self.remove(self.counts.keys() - self.items.keys())
+        self.fit_redis()
 
     def write(self, write: Write) -> None:
         self._writes[write[:2]] = write
@@ -41,7 +45,7 @@ class Contents:
     def hold(self, item: Item) -> None:
         if item.id not in self.items:
             self.items[item.id] = item
-            self._size += item.size()
+            self._sizes[item.id] = stored_size(item)
             self.write(Write("items", item.id, item))
 
     def count(self, id: str, copies: int, last: int) -> None:
@@ -57,8 +61,8 @@ class Contents:
         self._copies.remove(ids := list(ids))
         for id in ids:
             self.hide(id)
-            if item := self.items.pop(id, None):
-                self._size -= item.size()
+            if self.items.pop(id, None):
+                del self._sizes[id]
                 self.write(Write("items", id))
 
     def add_unsure(self, items: Sequence[Item], weight: int) -> None:
@@ -77,11 +81,19 @@ class Contents:
         if later:
             self.add_unsure(later, weight)
 
+    def fit_redis(self) -> None:
+        """Take up the present size of its memory."""
+        self._most_bytes = min(MAX_BYTES, int(SHARE_OF_REDIS * self._queue.capacity()) or MAX_BYTES)
+        self.trim()
+
+    def _size(self, item: Item) -> int:
+        return self._sizes[item.id]
+
     def trim(self) -> None:
         """Whichever tenant has the most loses first, so that one cannot push out the others."""
-        if self._size > MAX_CHARACTERS:
-            largest_last = sorted(self.items.values(), key=Item.size)
-            self._trim(largest_last, Item.size, MAX_CHARACTERS)
+        if sum(self._sizes.values()) > self._most_bytes:
+            largest_last = sorted(self.items.values(), key=self._size)
+            self._trim(largest_last, self._size, self._most_bytes)
         if len(self.counts) > MAX_GROUPS:
             groups = [self.items[id] for id in self.counts if self.items[id].kind == "unsure"]
             if len(groups) > MAX_GROUPS:

@@ -237,6 +237,7 @@ class _Term:
         """An answered item stays for a while, so that undoing the answer brings it back."""
         contents, now = self._contents, self._now
         self._expired = now
+        contents.fit_redis()
         contents.remove(id for id, count in contents.counts.items() if count.last < now - WEEK)
         for id, answer in self._queue.answers().items():
             if answer.time < now - _UNDO_MILLISECONDS:

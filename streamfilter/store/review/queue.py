@@ -10,6 +10,7 @@ import orjson
 from streamfilter.batches import batches
 from streamfilter.errors import StoreError
 from streamfilter.settings import Settings
+from streamfilter.store.connection.health import memory_of
 from streamfilter.store.connection.link import pairs
 from streamfilter.store.connection.server import script
 from streamfilter.store.filter import Filter
@@ -92,7 +93,14 @@ class LeaseLostError(StoreError):
 
 
 def _dump(value: object) -> str:
-    return json.dumps(value, separators=(",", ":"))  # Unlike orjson, it keeps ids byte for byte.
+    """Unlike orjson, it keeps an id that is not UTF-8 byte for byte."""
+    text = json.dumps(value, separators=(",", ":"), ensure_ascii=False)
+    return text.encode(errors="backslashreplace").decode()
+
+
+def stored_size(item: Item) -> int:
+    """In bytes, with its count and about what Redis adds."""
+    return 300 + len(_dump(item).encode()) + len(_dump(item.tenant).encode())
 
 
 class Queue:
@@ -143,6 +151,10 @@ class Queue:
             for part in _OF_AN_ITEM
         ]
         self._server.pipeline(self._lease, [*deletions, ("DEL", self._lease)])
+
+    def capacity(self) -> int:
+        """The memory of the server that has the queue, in bytes; 0 if it does not tell."""
+        return memory_of(self._server, self._lease).capacity
 
     def take_lease(self) -> bool:
         return self._write([], take=True)
