@@ -30,7 +30,7 @@ Form = dict[str, bytes]
 
 async def _read(request: Request) -> tuple[Caller | None, Form]:
     """Older clients send the key as the first part of the host name."""
-    form = dict(form_of(await request.body()))
+    form = dict(await form_of(request))
     given = [form.pop(name, b"").decode(errors="replace").strip() for name in _KEYS]
     given += bearer_secret(request.headers), request.headers.get("host", "").partition(".")[0]
     return await service_of(request).caller(next(filter(None, given), "")), form

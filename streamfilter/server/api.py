@@ -43,7 +43,7 @@ _decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=_not_a
 async def _body(request: Request) -> Any:
     body = await request.body()
     try:
-        return _decode(body.decode(errors="replace").removeprefix("\ufeff"))
+        return _decode(body.decode(json.detect_encoding(body), "replace"))
     except (ValueError, RecursionError) as error:
         raise InputError(f"the body is not JSON ({error})") from None
 

@@ -9,6 +9,7 @@ from typing import TypeVar, cast
 from urllib.parse import parse_qsl
 
 from starlette.exceptions import HTTPException
+from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
@@ -169,8 +170,11 @@ class Threads:
         self._pool.shutdown(cancel_futures=True)
 
 
-def form_of(body: bytes) -> list[tuple[str, bytes]]:
+async def form_of(request: Request) -> list[tuple[str, bytes]]:
     """The fields of a URL-encoded form, with their values still to be decoded."""
+    body, media = await request.body(), request.headers.get("content-type", "").lower()
+    if media.startswith("multipart/") or body.startswith(b'{"'):  # It would seem to be blank.
+        raise InputError("send the fields as application/x-www-form-urlencoded")
     try:
         fields = parse_qsl(body.decode("latin-1"), True, False, "latin-1", max_num_fields=MAX_NAMES)
     except ValueError:

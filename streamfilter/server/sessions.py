@@ -44,7 +44,7 @@ async def _own_form(request: Request) -> Form:
         is_foreign = bool(origin and origin.partition("://")[2] != request.headers.get("host"))
     if is_foreign:
         raise HTTPException(403, "that form was sent from another site")
-    fields = form_of(await request.body())
+    fields = await form_of(request)
     return Form([(name, value.decode(errors="replace")) for name, value in fields])
 
 

@@ -61,6 +61,8 @@ def test_json_is_taken_as_people_send_it(web):
     [message] = web.site.entries("messages")
     assert message["text"] == "hi \ufffd \ufffd"
     assert "gone" not in message
+    ok(web.token("bob").post("/v1/check", content='{"text": "héllo"}'.encode("utf-16")))
+    assert web.site.entries("messages")[-1] == {"text": "héllo"}
 
 
 def test_roles(web):

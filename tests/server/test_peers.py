@@ -74,6 +74,14 @@ def test_akismet_with_the_key_in_the_form(web):
     assert web.site.entries("feedback")[0]["text"] == "привет"
 
 
+def test_akismet_refuses_a_comment_that_is_no_form_rather_than_pass_it(web):
+    plugin = web.token("blog", "plugin")
+    for body in {"files": {"comment_content": (None, SPAM)}}, {"json": {"comment_content": SPAM}}:
+        refused = plugin.post("/1.1/comment-check", **body)
+        assert (refused.status_code, refused.text) == (400, "invalid")
+        assert "urlencoded" in refused.headers[HELP_HEADER]
+
+
 def test_schemathesis_finds_no_fault(web, tmp_path):
     checks = "not_a_server_error,status_code_conformance,content_type_conformance"
     command = [Path(sys.executable).with_name("schemathesis"), "run", f"{web.url}/openapi.json"]
