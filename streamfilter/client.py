@@ -151,6 +151,10 @@ class Client:
         named = {name: value for name, value in named.items() if name not in _STEERING} | steering
         if not named.keys() - {"label", "action", "source", settings.tenant_field}:
             raise InputError("say which message, by its entry, its text or its example's id")
+        field = settings.tenant_field
+        is_misnamed = field and named.get("tenant") and "tenant" not in settings.stored
+        if is_misnamed and named.keys().isdisjoint((field, "entry")):
+            raise InputError(f"name the tenant in the field {field!r}, or this would teach all")
         return self._producer.add_feedback(named).decode()
 
     def undo(

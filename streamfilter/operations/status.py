@@ -95,7 +95,7 @@ def report(filter: Filter, tenant: str | None = None) -> Report:
 
 
 def confined_report(filter: Filter, tenant: str | None) -> Report:
-    """For a token. A tenant's has nothing of other tenants, or of the workers and Redis."""
+    """For `serve`. A tenant's has nothing of other tenants, or of the workers and Redis."""
     if tenant is None:
         return report(filter)
     found = learning_status.report(filter, filter.head(), tenant)

@@ -11,6 +11,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from streamfilter.content import tenant_of
 from streamfilter.errors import InputError, RejectedError
 from streamfilter.ledger.requests import action_of
 from streamfilter.operations.review import answers, listing
@@ -21,6 +22,7 @@ from streamfilter.server.openapi import DOCUMENT, MOST_GROUPS
 from streamfilter.server.service import Caller, Service, service_of
 from streamfilter.settings import FEEDBACK_FIELDS
 from streamfilter.store.streams.group import Flat
+from streamfilter.store.tokens import Token
 
 _encode = json.JSONEncoder(separators=(",", ":"), default=dict).encode
 _PRIVATE = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
@@ -111,7 +113,8 @@ def _send_feedback(service: Service, caller: Caller, fields: dict[str, bytes]) -
         label = settings.labels[settings.label_index(label)]
     is_an_answer = action == "learn" and token.role == "moderator"
     is_an_answer &= fields.keys().isdisjoint(("id", *settings.fields, settings.mail_field))
-    if entry and is_an_answer and (items := answers.held(service.filter, token, entry)):
+    held = answers.held(service.filter, token, entry) if entry and is_an_answer else []
+    if items := [item for item in held if tenant_of(settings, fields) in ("", item.tenant)]:
         return service.answer(caller, items, label)
     if entry:
         answers.check_entry(service.filter, settings, token, entry)
@@ -126,13 +129,18 @@ def _send_feedback(service: Service, caller: Caller, fields: dict[str, bytes]) -
     return client.receipt(sent, timeout=service.timeout)
 
 
+def _tenant(request: Request, token: Token) -> str | None:
+    """A token for all may ask for one tenant's part."""
+    return request.query_params.get("tenant") if token.tenant is None else token.tenant
+
+
 async def review(request: Request) -> Response:
     service, query = service_of(request), request.query_params
     token = (await service.bearer(request)).must_be("moderator").token
     limit = query.get("limit", "100")
     if not re.fullmatch("[0-9]{1,9}", limit) or not 1 <= int(limit) <= MOST_GROUPS:
         raise InputError(f"`limit` is a number from 1 to {MOST_GROUPS}")
-    found = await service.listing(token.tenant, query.get("kind"), int(limit))
+    found = await service.listing(_tenant(request, token), query.get("kind"), int(limit))
     groups = list(map(_group, found.groups))
     return json_response({"groups": groups, "totals": found.totals}, headers=_PRIVATE)
 
@@ -151,7 +159,7 @@ def _group(group: listing.Group) -> dict[str, object]:
 async def status(request: Request) -> Response:
     service = service_of(request)
     token = (await service.bearer(request)).must_be("moderator").token
-    state = await service.reading.run(confined_report, service.filter, token.tenant)
+    state = await service.reading.run(confined_report, service.filter, _tenant(request, token))
     return json_response(state, headers=_PRIVATE)
 
 

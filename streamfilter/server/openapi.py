@@ -133,7 +133,9 @@ def _akismet(summary: str, *refusals: int) -> Node:
 
 _OPEN: Node = {"security": []}
 _ALWAYS = 401, 403, 503
+_TENANT = {"name": "tenant", "in": "query", "schema": _of("string", "For a token with no tenant.")}
 _QUEUE_PARAMETERS = [
+    _TENANT,
     {"name": "kind", "in": "query", "schema": _of("string", enum=list(KINDS))},
     {"name": "limit", "in": "query", "schema": _of("integer", minimum=1, maximum=MOST_GROUPS)},
 ]
@@ -151,8 +153,9 @@ _PATHS = {
         "The review queue", None, _named("Queue"), *_ALWAYS, 400, parameters=_QUEUE_PARAMETERS
     ),
     "/v1/status": _json(
-        "What `streamfilter status --json` gives; for a tenant's token, only what is that tenant's",
+        "What `streamfilter status --json` gives; for a tenant, only what is that tenant's",
         *(None, _of("object"), *_ALWAYS),
+        parameters=[_TENANT],
     ),
     "/1.1/verify-key": _akismet("Akismet: `valid` or `invalid`"),
     "/1.1/comment-check": _akismet("Akismet: `true` for spam, else `false`", 401, 422),

@@ -271,6 +271,23 @@ def test_a_tenants_status_tells_nothing_of_others_or_of_the_service(tenants):
     assert not any(word in before[0] for word in ("worker", "stream", "server", "memory"))
 
 
+def test_a_token_for_all_names_the_tenant_that_it_means(tenants):
+    web, ann, bob = tenants
+    anyone, said = web.token("root"), {"label": "spam", "text": STRANGE, "tenant": "a"}
+    refused = anyone.post("/v1/feedback", json=said)
+    assert (refused.status_code, "'site'" in refused.text) == (400, True)
+    assert web.site.entries("feedback") == []
+
+    entry = ok(ann.post("/v1/check", json={"text": STRANGE}))["entry"]
+    wait_for_counts(ann, "unsure", [1])
+    wrong = {"label": "spam", "entry": entry, "site": "b"}
+    assert anyone.post("/v1/feedback", json=wrong).status_code == 422
+    for path in "/v1/review", "/v1/status":
+        assert ok(anyone.get(f"{path}?tenant=a")) == ok(ann.get(path))
+        assert ok(anyone.get(f"{path}?tenant=b")) == ok(bob.get(f"{path}?tenant=a"))
+        assert ok(bob.get(f"{path}?tenant=a")) != ok(ann.get(path))
+
+
 def test_a_tenant_cannot_be_changed_from_inside_json(tenants):
     web, ann, _ = tenants
     web.site.run("configure", "--json-field", "payload")

@@ -58,13 +58,11 @@ def _lines(state: Report) -> Iterator[tuple[str, str]]:
 
     server, workers = state["server"], [worker["consumer"] for worker in state["workers"]]
     yield "Filter", f"{state['name']}, model revision {state['revision']:,}"
+    if "tenant" in state:
+        yield "Tenant", state["tenant"] or "none: the shared model"
+    elif state["tenants"]:
+        yield "Tenants", f"{state['tenants']:,}"
     yield "Examples", _some([f"{label}: {count:,}" for label, count in state["examples"].items()])
-    if state["tenants"]:
-        yield (
-            ("Tenant", state["tenant"])
-            if "tenant" in state
-            else ("Tenants", f"{state['tenants']:,}")
-        )
     if state["open_reports"]:
         yield "Reports", f"{plural(state['open_reports'], 'message')} that no moderator has seen"
     yield "Live quality", _quality(state["agreement"])
