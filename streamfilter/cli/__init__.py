@@ -57,6 +57,10 @@ class _Commands(click.Group):
             result = super().invoke(ctx)
             sys.stdout.flush()
             return result
+        except StreamfilterError as error:  # First, since some are also an OSError.
+            failure = click.ClickException(printable(str(error)))
+            failure.exit_code = 2 if isinstance(error, SettingsError) else 1  # type: ignore[misc]
+            raise failure from None
         except BrokenPipeError:
             raise  # Click ends quietly.
         except OSError as error:
@@ -64,10 +68,6 @@ class _Commands(click.Group):
             raise click.ClickException(
                 printable(f"{error.strerror or error}; the output is not whole")
             ) from None
-        except StreamfilterError as error:
-            failure = click.ClickException(printable(str(error)))
-            failure.exit_code = 2 if isinstance(error, SettingsError) else 1  # type: ignore[misc]
-            raise failure from None
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

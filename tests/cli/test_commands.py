@@ -206,3 +206,15 @@ def test_the_second_of_two_text_fields_may_be_named_text(site):
     client.forget(**both)
     sent = site.entries("messages") + site.entries("feedback")
     assert [{name: each.get(name) for name in both} for each in sent] == [both] * 4
+
+
+def test_a_wait_that_runs_out_is_not_taken_for_a_failed_write(site):
+    said = site.run("send", "hello", "--wait", "--timeout", 0.01, status=1).stderr
+    assert said.endswith("start a worker if none is running\n")
+
+
+@pytest.mark.unmanaged
+def test_status_says_when_the_address_is_a_replicas(own, launch):
+    replica = launch("--replicaof", "127.0.0.1", str(own.redis.info()["tcp_port"]))
+    for url, is_replica in (own.url, False), (replica.url, True):
+        assert ("is a replica" in own.run("status", "--url", url).stdout) == is_replica

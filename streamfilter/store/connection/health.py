@@ -46,6 +46,7 @@ class ServerHealth(NamedTuple):
     replicas: int
     used_memory: int
     max_memory: int
+    is_replica: bool
 
     @property
     def is_nearly_full(self) -> bool:
@@ -53,6 +54,8 @@ class ServerHealth(NamedTuple):
 
     def warnings(self) -> list[str]:
         found = []
+        if self.is_replica:
+            found.append("Redis is a replica; wait for the failover, or use the primary")
         if self.persistence in ("none", "snapshots", "no append-only file"):
             found.append(
                 "Redis has no append-only file, so a restart loses recent messages and labels; "
@@ -93,4 +96,5 @@ def inspect(server: Server, key: str) -> ServerHealth:
         int(info.get("connected_slaves", 0)),
         _counted_memory(info),
         int(info.get("maxmemory", 0)),
+        info.get("role") == "slave",
     )
