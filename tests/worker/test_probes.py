@@ -20,13 +20,16 @@ def test_metrics_and_probes_follow_the_work_and_redis(own, server):
         own.client.ask(SPAM + " quokka", age="abc", timeout=30)
         own.add("messages", body="dead")
         receipt = own.client.receipt(own.client.label("spam", "new"), timeout=30)
+        eventually(lambda: not int(own.redis.hget(own.key("model"), "owing") or 0))  # Re-weighing.
+        revision = own.json("status")["revision"]
+        assert revision >= receipt.model
         expected = {
             ("streamfilter_verdicts_total", "spam"): 1,
             ("streamfilter_verdicts_total", "ham"): 0,
             ("streamfilter_feedback_total", "learned"): 1,
             ("streamfilter_dead_letters_total",): 1,
             ("streamfilter_invalid_numbers_total",): 1,
-            ("streamfilter_model_revision",): receipt.model,
+            ("streamfilter_model_revision",): revision,
             ("streamfilter_lag", own.key("messages")): 0,
         }
         eventually(lambda: expected.items() <= samples(port).items())
