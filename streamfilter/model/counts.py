@@ -10,6 +10,7 @@ import numpy as np
 
 from streamfilter.kernels.jit import bare_kernel, inlined, kernel
 from streamfilter.model.arrays import Counts, Hashes, Integers, Rows
+from streamfilter.model.sieve import may_hold, new_sieve, put
 from streamfilter.text import FAMILY_SHIFT
 
 FAMILIES = 256
@@ -76,14 +77,30 @@ def find_rows(wanted: Hashes, slots: Rows, features: Hashes, seed: int) -> Rows:
     return rows
 
 
+@kernel
+def find_tenant_rows(wanted: Hashes, lookup: Lookup, sieve: Hashes) -> Rows:
+    """The same for tenants' features, most of which have no row. It overwrites `wanted`."""
+    rows, places, count = np.zeros(len(wanted), np.int32), np.empty(len(wanted), np.uint32), 0
+    for i in range(len(wanted)):
+        feature = wanted[np.uint64(count)] = wanted[i]
+        places[np.uint64(count)] = i
+        count += may_hold(sieve, feature)
+    for place, row in enumerate(find_rows(wanted[:count], *lookup)):
+        rows[places[place]] = row
+    return rows
+
+
 @bare_kernel
-def _insert(wanted: Hashes, rows: Rows, size: int, slots: Rows, features: Hashes, seed: int) -> int:
+def _insert(wanted: Hashes, rows: Rows, size: int, lookup: Lookup, sieve: Hashes) -> int:
+    slots, features, seed = lookup
     for i in range(len(wanted)):
         slot = _slot_of(wanted[i], slots, features, seed)
         if not slots[slot]:
             slots[slot] = size
             features[size] = wanted[i]
             size += 1
+            if family_of(wanted[i]) == TENANT_FAMILY:
+                put(sieve, wanted[i])
         rows[i] = slots[slot]
     return size
 
@@ -154,6 +171,7 @@ class CountTable:
         self._base: CountTable | None = None
         self.size = 1
         self.features: Hashes = np.zeros(512, np.uint64)
+        self.sieve = new_sieve(512)
         self.counts: Counts = np.zeros((512, labels), np.int64)
         self.totals: Integers = np.zeros((FAMILIES, labels), np.int64)
         """The sum of the counts and pushes, by family and label."""
@@ -186,9 +204,7 @@ class CountTable:
             if 8 * self.size > 7 * len(self.features):
                 self._resize(2 * len(self.features), slice(self.size))
             part = slice(start, start + len(self.features) - self.size)
-            self.size = _insert(
-                features[part], rows[part], self.size, self._slots, self.features, self._seed
-            )
+            self.size = _insert(features[part], rows[part], self.size, self.lookup, self.sieve)
             start = part.stop
         if self._base is not None:
             borrowed = self._base.find(self.features[first_new : self.size])
@@ -231,16 +247,17 @@ class CountTable:
             self._resize(max(512, 1 << (len(keep) * 5 // 4).bit_length()), keep)
 
     def arrange(self) -> None:
-        """Put the commonest features first, so that those of most messages share cache lines."""
+        """Put the commonest shared features first, so that most messages share cache lines."""
         magnitude = np.log2((self.counts[1 : self.size] & COUNT_MASK).max(axis=1) + 1)
+        magnitude[self.features[1 : self.size] >> np.uint64(FAMILY_SHIFT) >= TENANT_FAMILY] = -1
         order = np.argsort(-magnitude.astype(np.int8), kind="stable")
         self._resize(len(self.features), np.concatenate(([0], order + 1)))
 
     def _resize(self, capacity: int, keep: slice | Integers) -> None:
         features, counts = self.features[keep], self.counts[keep]
         self._slots = np.zeros(2 * capacity, np.int32)
-        self.features = np.zeros(capacity, np.uint64)
+        self.features, self.sieve = np.zeros(capacity, np.uint64), new_sieve(capacity)
         self.counts = np.zeros((capacity, counts.shape[1]), np.int64)
         self.counts[: len(counts)] = counts
         rows = np.empty(len(features) - 1, np.int32)
-        self.size = _insert(features[1:], rows, 1, self._slots, self.features, self._seed)
+        self.size = _insert(features[1:], rows, 1, self.lookup, self.sieve)

@@ -64,15 +64,15 @@ def _apply_vote(row: Floats, vote: Record, notes: int) -> bool:
 @kernel
 def decide(
     scores: Floats, notes: Integers, votes: Records, thresholds: Floats, ham: int
-) -> tuple[Floats, Integers, Integers, Integers, Integers]:
+) -> tuple[Floats, Integers, int]:
     """Turn the scores into probabilities, in place, and choose.
 
     `votes` may be empty, and `thresholds` has a row for each message or one for all. Returns the
-    probability, the guess and the reason; then the messages that a vote decided, and for each the
-    reference of its nearest example.
+    probability of each guess; rows of the guesses, the reasons, and the reference of the nearest
+    example where a vote decided; and how many a vote decided.
     """
-    probability, out = np.empty(len(scores)), np.empty((4, len(scores)), np.int64)
-    guesses, reasons, liked, nearest = out[0], out[1], out[2], out[3]
+    probability, out = np.empty(len(scores)), np.zeros((3, len(scores)), np.int64)
+    guesses, reasons, nearest = out[0], out[1], out[2]
     likes = 0
     for message in range(len(scores)):
         row, guess = scores[message], 0
@@ -93,6 +93,5 @@ def decide(
             reason = MIXED if relinked or notes[message] & PADDED else SURE
         probability[message], guesses[message], reasons[message] = row[guess], guess, reason
         if like:
-            liked[likes], nearest[likes] = message, votes[message]["nearest"]
-            likes += 1
-    return probability, guesses, reasons, liked[:likes], nearest[:likes]
+            nearest[message], likes = votes[message]["nearest"], likes + 1
+    return probability, out, likes

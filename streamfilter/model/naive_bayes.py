@@ -142,13 +142,12 @@ class Model:
     def judge(self, messages: Encoded) -> Judgements:
         scores, notes, _ = self.scores(messages)
         votes = self._copies.poll(messages, self._spam) if self.text.weighs else _NO_VOTES
-        probability, guess, reason, liked, nearest = decide(
-            scores, notes, votes, self._thresholds_for(messages), self._ham
-        )
-        likes = {}
-        if len(liked):
-            likes = dict(zip(liked.tolist(), self._copies.keys_of(nearest), strict=True))
-        return Judgements(scores, probability, guess, reason, likes)
+        thresholds, likes = self._thresholds_for(messages), {}
+        probability, chosen, any_likes = decide(scores, notes, votes, thresholds, self._ham)
+        if any_likes:
+            liked = chosen[2].nonzero()[0]
+            likes = dict(zip(liked.tolist(), self._copies.keys_of(chosen[2, liked]), strict=True))
+        return Judgements(scores, probability, chosen[0], chosen[1], likes)
 
     def _thresholds_for(self, messages: Encoded) -> Floats:
         if not self._own_thresholds or not len(messages.tenants):

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from streamfilter.kernels.instructions import prefetch
 from streamfilter.kernels.jit import bare_kernel, inlined, kernel, step
 from streamfilter.model.arrays import Flags, Floats, Hashes, Integers, Record, Records
 from streamfilter.model.copies.sketches import BANDS, band_of, similarity
@@ -25,6 +26,9 @@ ENOUGH = 16
 
 # A tree with this many strangers at its top is one of common words, and is left.
 _MOST_STRANGERS = 4
+
+AHEAD = 8
+"""How many searches are prepared together."""
 
 _ROOT = np.uint64((1 << 28) - 1)
 
@@ -42,20 +46,26 @@ class Found(NamedTuple):
     references: Integers
     similarities: Floats
     waiting: Integers
-    roots: Integers
+    bands: Hashes
+    """A row for each of `AHEAD` sketches in its tenant, and then in the shared model."""
 
 
 @kernel
 def new_found(removable: int) -> Found:
     """For a view in which up to `removable` nodes are removed."""
     waiting = np.empty(2 * (ENOUGH + _MOST_STRANGERS + removable) + 8, np.int64)
-    return Found(np.empty(ENOUGH, np.int64), np.empty(ENOUGH), waiting, np.empty(BANDS, np.int64))
+    bands = np.empty((2 * AHEAD, BANDS), np.uint64)
+    return Found(np.empty(ENOUGH, np.int64), np.empty(ENOUGH), waiting, bands)
+
+
+@inlined
+def _home(slots: Hashes, seed: int, band: np.uint64) -> np.uint64:
+    return ((band >> np.uint64(28)) * np.uint64(seed)) >> np.uint64(32) & np.uint64(len(slots) - 1)
 
 
 @inlined
 def _slot_of(slots: Hashes, seed: int, band: np.uint64) -> np.uint64:
-    key, mask = band & ~_ROOT, np.uint64(len(slots) - 1)
-    slot = ((key >> np.uint64(28)) * np.uint64(seed)) >> np.uint64(32) & mask
+    key, mask, slot = band & ~_ROOT, np.uint64(len(slots) - 1), _home(slots, seed, band)
     while slots[slot] and slots[slot] & ~_ROOT != key:
         slot = (slot + np.uint64(1)) & mask
     return slot
@@ -171,17 +181,24 @@ def _is_among(references: Integers, count: int, reference: int) -> bool:
     return among
 
 
-@step
-def search(view: View, sketch: Record, itself: int, found: Found) -> int:
+@inlined
+def prepare(view: View, sketch: Record, bands: Hashes) -> None:
+    """Write a sketch's bands for `search`, which is faster if other work comes between."""
+    _, slots, seed = view[0]
+    for band in range(BANDS):
+        bands[band] = band_of(sketch, band)
+        prefetch(slots, _home(slots, seed, bands[band]))
+
+
+@inlined
+def search(view: View, sketch: Record, bands: Hashes, itself: int, found: Found) -> int:
     """List the near copies of a sketch in its own tenant, but for `itself`. Returns how many."""
     own, base, removed = view
-    for band in range(BANDS):  # Apart from the rest, so that the cache misses overlap.
-        found.roots[band] = _root_of(own, band_of(sketch, band))
     total = 0
     for band in range(BANDS):
-        found.waiting[0] = found.roots[band]
-        count, strangers = int(found.roots[band] != 0), 0
-        root = _root_of(base, band_of(sketch, band)) if len(removed) else 0
+        found.waiting[0] = _root_of(own, bands[band])
+        count, strangers = int(found.waiting[0] != 0), 0
+        root = _root_of(base, bands[band]) if len(removed) else 0
         if root:
             found.waiting[count], count = -root, count + 1
         while count and total < ENOUGH and strangers < _MOST_STRANGERS:

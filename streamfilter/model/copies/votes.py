@@ -7,7 +7,16 @@ import numpy as np
 from streamfilter.kernels.jit import bare_kernel, inlined, kernel, step
 from streamfilter.model.arrays import Hashes, Integers, Record, Records
 from streamfilter.model.copies.sketches import FOLLOWS, NODE, REPORTED, draw
-from streamfilter.model.copies.trees import Found, View, link, new_found, node_at, search
+from streamfilter.model.copies.trees import (
+    AHEAD,
+    Found,
+    View,
+    link,
+    new_found,
+    node_at,
+    prepare,
+    search,
+)
 
 # The similarity from which a near copy votes. Of those, only the nearest do: the ones within
 # _BEHIND of the best, where having other links puts a copy further off than that.
@@ -119,25 +128,34 @@ def _poll_all(
     found: Found,
     votes: Records,
 ) -> None:
-    (hashes, offsets, tenants), sketch = batch, room[0]
-    for place in range(len(votes)):
-        tenant = tenants[place] if len(tenants) else np.uint64(0)
-        draw(hashes[offsets[place] : offsets[place + 1]], tenant, sketch)
-        while True:
-            count = search(view, sketch, 0, found)
-            if count:
-                vote, out = _vote(view, sketch, found, count, spam), votes[place]
-                out["label"], out["votes"], out["against"], out["nearest"], out["same"] = vote
-                out["relinked"] |= 0 if out["relinked"] else _relinked(view, sketch, found, count)
-            if not sketch["tenant"] or votes[place]["nearest"]:
-                break
-            sketch["tenant"] = 0  # The shared examples vote where a tenant's own do not.
+    hashes, offsets, tenants = batch
+    for first in range(0, len(votes), AHEAD):
+        some = votes[first : first + AHEAD]
+        for i in range(len(some)):
+            sketch, place = room[i], first + i
+            draw(hashes[offsets[place] : offsets[place + 1]], np.uint64(0), sketch)
+            prepare(view, sketch, found.bands[AHEAD + i])
+            if len(tenants) and tenants[place]:
+                sketch["tenant"] = tenants[place]
+                prepare(view, sketch, found.bands[i])
+        for i in range(len(some)):
+            sketch, out = room[i], some[i]
+            while True:
+                bands = found.bands[i if sketch["tenant"] else AHEAD + i]
+                count = search(view, sketch, bands, 0, found)
+                if count:
+                    vote = _vote(view, sketch, found, count, spam)
+                    out["label"], out["votes"], out["against"], out["nearest"], out["same"] = vote
+                    out["relinked"] = out["relinked"] or _relinked(view, sketch, found, count)
+                if not sketch["tenant"] or out["nearest"]:
+                    break
+                sketch["tenant"] = 0  # The shared examples vote where a tenant's own do not.
 
 
 @kernel
 def poll(view: View, batch: tuple[Hashes, Integers, Hashes], spam: int) -> Records:
     """The vote on each message of a batch, given as its hashes, offsets and tenants."""
-    votes, sketches = np.zeros(len(batch[1]) - 1, VOTE), np.empty(1, NODE)
+    votes, sketches = np.zeros(len(batch[1]) - 1, VOTE), np.empty(AHEAD, NODE)
     _poll_all(view, batch, spam, sketches, new_found(0), votes)
     return votes
 
@@ -193,7 +211,9 @@ def sort_in(
         sketch, old, given = forest[0][new], places[example], weights[example]
         if not sketch["size"]:
             continue
-        alike = _stand(view, sketch, found, search(view, sketch, old, found), spam, not old, given)
+        prepare(view, sketch, found.bands[0])
+        count = search(view, sketch, found.bands[0], old, found)
+        alike = _stand(view, sketch, found, count, spam, not old, given)
         if not old:
             given["fields"] = alike < _FIELD_COPIES and not given["doubt"]
         if not given["leads"]:

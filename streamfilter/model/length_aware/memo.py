@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from streamfilter.kernels.instructions import LANES
 from streamfilter.kernels.jit import finite_inlined, kernel
-from streamfilter.kernels.vectors import LANES
 from streamfilter.model.arrays import Counts, Hashes, Record, Records, Rows, Singles
 from streamfilter.model.counts import TEXT_FAMILIES, family_of
 from streamfilter.model.length_aware.evidence import (

@@ -16,7 +16,14 @@ from streamfilter.model.arrays import (
     Rows,
     Singles,
 )
-from streamfilter.model.counts import CountTable, Lookup, family_of, find_rows, is_known
+from streamfilter.model.counts import (
+    CountTable,
+    Lookup,
+    family_of,
+    find_rows,
+    find_tenant_rows,
+    is_known,
+)
 from streamfilter.model.encoding import Encoded, Labelled
 from streamfilter.model.event_model import ABSENT, HIDES, ONE_SIDED, PADDED, SEEN, Scores
 from streamfilter.model.length_aware.evidence import (
@@ -52,17 +59,15 @@ Batch = tuple[Hashes, Integers, Hashes]
 
 
 @kernel
-def _look_up(batch: Batch, lookup: Lookup) -> tuple[Message, Rows]:
+def _look_up(batch: Batch, lookup: Lookup, sieve: Hashes) -> tuple[Message, Rows]:
     """The rows of all features; and of the shared sums, followed by those of each tenant."""
     hashes, offsets, tenants = batch
     everyone = np.concatenate((np.zeros(1, np.uint64), tenants))
     sum_rows = find_rows(sums.sum_features(everyone, 0, sums.SUMS), *lookup)
     shared = find_rows(hashes, *lookup)
-    own = (
-        find_rows(sums.tenant_features(hashes, offsets, tenants), *lookup)
-        if len(tenants)
-        else shared[:0]
-    )
+    own = shared[:0]
+    if len(tenants):
+        own = find_tenant_rows(sums.tenant_features(hashes, offsets, tenants), lookup, sieve)
     return Message(hashes, shared, own), sum_rows
 
 
@@ -136,6 +141,7 @@ def _score(
     constants: Packed,
     batch: Batch,
     lookup: Lookup,
+    sieve: Hashes,
     counts: Counts,
     remembered: tuple[Rows, Singles],
     ham: int,
@@ -143,7 +149,7 @@ def _score(
     """The fields of `Scores`; then the start and end of the part in the last message of ham."""
     size, labels = len(batch[1]) - 1, counts.shape[1]
     out = np.empty((size, labels)), np.empty(size, np.int64), np.zeros(2, np.int64)
-    found, memo = _look_up(batch, lookup), new_memo(*remembered)
+    found, memo = _look_up(batch, lookup, sieve), new_memo(*remembered)
     _score_all(constants, batch, found, counts, new_room(labels), memo, ham, out)
     return out[0], out[1], bool((out[1] & HIDES).any()), out[2][0], out[2][1]
 
@@ -175,9 +181,11 @@ def _split_one(
 
 
 @kernel
-def _split(constants: Packed, batch: Batch, lookup: Lookup, counts: Counts) -> Floats:
+def _split(
+    constants: Packed, batch: Batch, lookup: Lookup, sieve: Hashes, counts: Counts
+) -> Floats:
     parts, room = np.zeros((len(batch[0]), counts.shape[1])), new_room(counts.shape[1])
-    _split_one(constants, batch, _look_up(batch, lookup), counts, room, parts)
+    _split_one(constants, batch, _look_up(batch, lookup, sieve), counts, room, parts)
     return parts
 
 
@@ -212,13 +220,16 @@ class LengthAware:
         except IndexError:
             keeper = Keeper()
         remembered = keeper.arrays(self._version, table.counts)
-        scored = _score(self._constants, batch, table.lookup, table.counts, remembered, self._ham)
+        scored = _score(
+            self._constants, batch, table.lookup, table.sieve, table.counts, remembered, self._ham
+        )
         _idle_keepers.append(keeper)
         return scored
 
     def contributions(self, message: Encoded) -> Floats:
         batch = message.hashes, message.offsets, message.tenants
-        return _split(self._constants, batch, self._table.lookup, self._table.counts)
+        table = self._table
+        return _split(self._constants, batch, table.lookup, table.sieve, table.counts)
 
     def weigh(self, examples: Labelled, weights: Records, before: Records) -> None:
         table, examples = self._table, _revealed(examples)

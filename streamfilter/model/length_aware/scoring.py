@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from streamfilter.kernels.arithmetic import quick_log
+from streamfilter.kernels.instructions import LANES, sum_rows
 from streamfilter.kernels.jit import finite_inlined, finite_step, kernel
-from streamfilter.kernels.vectors import LANES, sum_rows
 from streamfilter.model.arrays import Counts, Floats, Record, Records
 from streamfilter.model.length_aware.evidence import (
     BLOCK,
