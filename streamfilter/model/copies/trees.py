@@ -18,9 +18,6 @@ from streamfilter.kernels.jit import bare_kernel, inlined, kernel, step
 from streamfilter.model.arrays import Flags, Floats, Hashes, Integers, Record, Records
 from streamfilter.model.copies.sketches import BANDS, band_of, similarity
 
-NEAR = 0.4
-"""The similarity from which two texts are near copies."""
-
 ENOUGH = 16
 """A search stops at this many near copies. Fewer would let a few wrong labels win a vote."""
 
@@ -191,8 +188,13 @@ def prepare(view: View, sketch: Record, bands: Hashes) -> None:
 
 
 @inlined
-def search(view: View, sketch: Record, bands: Hashes, itself: int, found: Found) -> int:
-    """List the near copies of a sketch in its own tenant, but for `itself`. Returns how many."""
+def search(
+    view: View, sketch: Record, bands: Hashes, least: float, itself: int, found: Found
+) -> int:
+    """List the examples of a sketch's own tenant that are at least so similar, but for `itself`.
+
+    Returns how many.
+    """
     own, base, removed = view
     total = 0
     for band in range(BANDS):
@@ -209,6 +211,6 @@ def search(view: View, sketch: Record, bands: Hashes, itself: int, found: Found)
             node = node_at(view, reference)
             alike = similarity(sketch, node) * (node["tenant"] == sketch["tenant"])
             found.references[total], found.similarities[total] = reference, alike
-            total += alike >= NEAR
-            strangers += alike < NEAR
+            total += alike >= least
+            strangers += alike < least
     return total

@@ -18,6 +18,10 @@ from streamfilter.model.copies.trees import (
     search,
 )
 
+# The similarity from which two texts are near copies. In a flood of short texts with words that
+# rotate, few pairs are that near, so a text also counts as a copy of a crowd that is loosely like it.
+_NEAR = 0.4
+_LOOSE = 0.25
 # The similarity from which a near copy votes. Of those, only the nearest do: the ones within
 # _BEHIND of the best, where having other links puts a copy further off than that.
 _VOTING = 0.6
@@ -36,7 +40,7 @@ _SAME_TEXT = 2
 
 # This many near copies with the same links make a template, to which no other link belongs.
 _TEMPLATE = 3
-# Among this many near copies, one that came as a copy never leads.
+# This many like texts are a crowd, in which one that came as a copy never leads.
 _CROWD = 3
 # Only the first few copies of a text have their other fields counted.
 _FIELD_COPIES = 8
@@ -142,7 +146,7 @@ def _poll_all(
             sketch, out = room[i], some[i]
             while True:
                 bands = found.bands[i if sketch["tenant"] else AHEAD + i]
-                count = search(view, sketch, bands, 0, found)
+                count = search(view, sketch, bands, _NEAR, 0, found)
                 if count:
                     vote = _vote(view, sketch, found, count, spam)
                     out["label"], out["votes"], out["against"], out["nearest"], out["same"] = vote
@@ -176,15 +180,17 @@ def _stand(
     none where their vote would give its verdict anyway.
     """
     reported = sketch["rank"] & REPORTED != 0
-    alike, led, overruled = 0, False, False
+    alike, near, led, overruled = 0, 0, False, False
     for place in range(count):
         node = node_at(view, found.references[place])
         by_moderator = node["rank"] & REPORTED == 0
+        is_near = found.similarities[place] >= _NEAR
         if node["label"] != sketch["label"]:
-            overruled |= reported and by_moderator
+            overruled |= reported and by_moderator and is_near
         elif reported or by_moderator:
-            alike += 1
-            led |= node["rank"] & FOLLOWS == 0
+            alike, near = alike + 1, near + is_near
+            led |= node["rank"] & FOLLOWS == 0 and is_near
+    alike = alike if alike >= _CROWD else near
     if new:
         weights["copy"] = alike > 0
     # In a crowd the leader may not be among those found.
@@ -212,7 +218,7 @@ def sort_in(
         if not sketch["size"]:
             continue
         prepare(view, sketch, found.bands[0])
-        count = search(view, sketch, found.bands[0], old, found)
+        count = search(view, sketch, found.bands[0], _LOOSE, old, found)
         alike = _stand(view, sketch, found, count, spam, not old, given)
         if not old:
             given["fields"] = alike < _FIELD_COPIES and not given["doubt"]
