@@ -59,7 +59,7 @@ class MessageConsumer(Consumer):
             if not entries:
                 return 0
             settings, also = cache.head.settings, cache.policy.fields
-            shares = self._second_core.shares(entries)
+            shares = self._second_core.shares(entries, backlog=len(entries) >= self.count)
             batches = [batch for share in shares for batch in decode(settings, share, also)]
             if len(entries) >= self.count:
                 self.shared.backlog_seen_at = time.monotonic()

@@ -3,18 +3,39 @@ import pytest
 from streamfilter.worker import second_core
 from tests.support.site import HAM, SPAM
 
+BATCH = [(b"1-1", [b"text", b"hello"])] * 100
 
-def test_long_messages_are_halved_and_get_the_same_verdicts_in_the_same_order(own, monkeypatch):
+
+@pytest.fixture(autouse=True)
+def two_cores(monkeypatch):
+    monkeypatch.setattr(second_core, "_cores", lambda: 2)
+
+
+def test_it_settles_on_the_faster_way_and_notices_a_change():
+    now = [0.0]
+    core = second_core.SecondCore(lambda: now[0])
+
+    def share_halved(whole, halved):
+        ways = []
+        for _ in range(1000):
+            ways.append(len(core.shares(BATCH, backlog=True)) == 2)
+            now[0] += halved if ways[-1] else whole
+        return sum(ways[-500:]) / 500
+
+    assert share_halved(whole=1.0, halved=0.8) > 0.9
+    assert share_halved(whole=1.0, halved=1.2) < 0.1
+    assert share_halved(whole=5.0, halved=3.0) > 0.9
+
+
+def test_halves_get_the_same_verdicts_in_the_same_order(own, monkeypatch):
     texts = [HAM * 30, SPAM * 30, "xylophone " * 90] * 40
     own.train()
-    for cores, halves in (1, 1), (2, 2):
-        monkeypatch.setattr(second_core, "_cores", lambda cores=cores: cores)
-        assert (
-            len(second_core.SecondCore().shares([(b"1-1", [t.encode()]) for t in texts])) == halves
-        )
-        entries = own.client.send_many(texts)
-        own.worker().step()
+    own.client.send_many(texts)
+    own.worker().step()
+    monkeypatch.setattr(second_core.SecondCore, "shares", lambda _, e, backlog: [e[:50], e[50:]])
+    entries = own.client.send_many(texts)
+    own.worker().step()
     verdicts = own.entries("verdicts")
     assert [verdict["entry"] for verdict in verdicts[120:]] == entries
-    chances = [float(verdict["probability"]) for verdict in verdicts]
-    assert chances[120:] == pytest.approx(chances[:120])
+    chances = [verdict["probability"] for verdict in verdicts]
+    assert chances[120:] == chances[:120]

@@ -18,8 +18,8 @@ from streamfilter.model.copies.trees import (
     search,
 )
 
-# The similarity from which two texts are near copies. In a flood of short texts with words that
-# rotate, few pairs are that near, so a text also counts as a copy of a crowd that is loosely like it.
+# The similarity from which two texts are near copies. In a flood of short texts with rotating
+# words few pairs are that near, so a text is also a copy of a crowd that is loosely like it.
 _NEAR = 0.4
 _LOOSE = 0.25
 # The similarity from which a near copy votes. Of those, only the nearest do: the ones within
