@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from streamfilter.kernels.instructions import prefetch
 from streamfilter.kernels.jit import finite_inlined, finite_step, kernel
 from streamfilter.model import sums
 from streamfilter.model.arrays import (
@@ -33,7 +34,7 @@ from streamfilter.model.length_aware.evidence import (
     part_of,
     weigh_block,
 )
-from streamfilter.model.length_aware.memo import Keeper, Memo, new_memo
+from streamfilter.model.length_aware.memo import SPAN, Keeper, Memo, new_memo
 from streamfilter.model.length_aware.parameters import PUSH_UNIT, Packed, Parameters, packed
 from streamfilter.model.length_aware.parts import mixed_part
 from streamfilter.model.length_aware.rates import Fit, Rates, estimate
@@ -97,6 +98,18 @@ def _fit_for(
     return estimate(p, counts, sum_rows, own, rates)
 
 
+@finite_inlined
+def _expect(counts: Counts, found: tuple[Message, Rows], offsets: Integers, place: int) -> None:
+    """Start loading the counts for a tenant's message, which are seldom in the cache."""
+    (features, sum_rows), labels = found, counts.shape[1]
+    for row in sum_rows[sums.SUMS * (place + 1) :][: sums.SUMS]:
+        prefetch(counts, np.uint64(row * labels))
+    message = part_of(features, offsets[place], min(offsets[place + 1], offsets[place] + SPAN))
+    for i in range(len(message.hashes)):
+        prefetch(counts, np.uint64(message.shared[i] * labels))
+        prefetch(counts, np.uint64(message.own[i] * labels))
+
+
 @finite_step
 def _score_all(
     constants: Packed,
@@ -118,6 +131,7 @@ def _score_all(
             fit, was_owned = _fit_for(p, counts, sum_rows, place, owned, rates), owned
         message = _visible(features, offsets, place, owned)
         if owned:
+            _expect(counts, found, offsets, min(place + 1, len(notes) - 1))
             divisor, _, seen = score_message(p, traits, message, counts, fit, room)
         else:
             divisor, _, seen = score_from_memo(p, traits, message, counts, fit, room, memo)

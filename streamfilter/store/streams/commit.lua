@@ -6,7 +6,7 @@
 --          labels, reasons; entries, probabilities and guesses (places in labels);
 --          unsure (places in entries) with why (places in reasons); dead (places in entries);
 --          ruled (places in entries) with rulings (the labels that rules set).
---          With `named`, every entry has its id in ARGV. With `widths`, every entry has that many
+--          With `named`, the entries' ids come next in ARGV. With `widths`, each then has that many
 --          further arguments: its further fields, or its whole dead letter.
 --          With `sizes`, those arguments were too many for one command, and ARGV[2] joins them.
 -- Returns  the places, from 1, of the entries that were no longer pending
@@ -47,15 +47,11 @@ for n, i in ipairs(batch.unsure) do reasons[i] = batch.reasons[batch.why[n]] end
 local rulings = {}
 for n, i in ipairs(batch.ruled or {}) do rulings[i] = batch.rulings[n] end
 for _, i in ipairs(batch.dead or {}) do is_dead[i] = true end
-local last = 1
+local last = named and 1 + #entries or 1
 for i = 1, #entries do
   local entry = entries[i]
   if prefix ~= '' then entry = prefix .. entry end
-  local id = entry
-  if named then
-    last = last + 1
-    id = ARGV[last]
-  end
+  local id = named and ARGV[i + 1] or entry
   local from = last + 1
   if widths then last = last + widths[i] end
 

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Mapping
-from itertools import chain
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from streamfilter.store.connection.server import script
 from streamfilter.store.filter import Filter, Head
 from streamfilter.store.keys import Partition
 from streamfilter.store.streams import dead
-from streamfilter.store.streams.group import Entry, Group, entries_of
+from streamfilter.store.streams.group import Entry, Flat, Group, entries_of
 from streamfilter.store.streams.messages import Batch
 
 _OTHER_ARGUMENTS = 7  # EVAL, the script, its keys with their number, and the header.
@@ -26,6 +26,17 @@ _OTHER_ARGUMENTS = 7  # EVAL, the script, its keys with their number, and the he
 def _strings(joined: bytes) -> orjson.Fragment:
     """Values that need no escaping, joined by commas, as a JSON array of strings."""
     return orjson.Fragment(b'["' + joined.replace(b",", b'","') + b'"]')
+
+
+def _with_further(batch: Batch, further: Mapping[int, Flat]) -> tuple[Flat, list[int]]:
+    """The batch's copies and widths, with further fields for a few of its messages."""
+    widths = list(batch.widths) or [0] * len(batch.entries)
+    ends = list(accumulate(widths))
+    merged, start = [], 0
+    for place in sorted(further):
+        merged += batch.copies[start : ends[place]] + further[place]
+        start, widths[place] = ends[place], widths[place] + len(further[place])
+    return merged + batch.copies[start:], widths
 
 
 def command(
@@ -70,18 +81,14 @@ def command(
             "rulings": [rule.label for rule in rules.values()],
         }
     if batch.copies or batch.problems or judged.likes or rules:
-        extras = list(batch.copies or [[]] * len(batch.entries))
-        for place, key in judged.likes.items():
-            extras[place] = [*extras[place], b"like", key[len(SHARED) :]]
+        further = {place: [b"like", key[len(SHARED) :]] for place, key in judged.likes.items()}
         for place, rule in rules.items():
-            extras[place] = [*extras[place], b"rule", rule.id.encode()]
+            further[place] = [*further.get(place, ()), b"rule", rule.id.encode()]
         for place, reason in batch.problems.items():
             entry, fields = batch.entries[place]
-            extras[place] = dead.letter(partition.messages, prefix + entry, reason, fields)
-        header |= {"widths": list(map(len, extras)), "dead": [n + 1 for n in batch.problems]}
-        if arguments:
-            extras = [[own, *extra] for own, extra in zip(arguments, extras, strict=True)]
-        arguments = list(chain.from_iterable(extras))
+            further[place] = dead.letter(partition.messages, prefix + entry, reason, fields)
+        extras, header["widths"] = _with_further(batch, further)
+        header["dead"], arguments = [n + 1 for n in batch.problems], arguments + extras
     if len(arguments) > MAX_ARGUMENTS - _OTHER_ARGUMENTS:
         header["sizes"], arguments = list(map(len, arguments)), [b"".join(arguments)]
     packed = orjson.dumps(header, option=orjson.OPT_SERIALIZE_NUMPY)

@@ -97,7 +97,10 @@ class Batch(NamedTuple):
     """By field, with an empty value where a message has none."""
     ids: list[bytes] | None
     """The producers' own, empty where a message has none."""
-    copies: list[Flat] | None
+    copies: Flat
+    """The names and values that verdicts repeat from their messages, one message after another."""
+    widths: list[int]
+    """How many of those each message has. Empty if none has any."""
     problems: dict[int, str]
     """Why the entry at this place is a dead letter."""
     size: int
@@ -115,16 +118,8 @@ def decode(
             yield decode_each(settings, part, also)
     elif values := _columns_if_alike(settings, rows, flat, size):
         columns = values | {n: [b""] * len(rows) for n in settings.columns if n not in values}
-        copied = [
-            column
-            for name, field in _copied(settings)
-            if field in values
-            for column in ([name] * len(rows), values[field])
-        ]
-        copies = list(map(list, zip(*copied, strict=True))) or None
-        if copies and settings.tenant_field and b"" in values.get(settings.tenant_field, ()):
-            copies = [each if each[-1] else each[:-2] for each in copies]
-        yield Batch(entries, entry_ids, columns, values.get("id"), copies, {}, size)
+        copies, widths = _copies_by_column(settings, values, len(rows))
+        yield Batch(entries, entry_ids, columns, values.get("id"), copies, widths, {}, size)
     else:
         yield decode_each(settings, entries, also)
 
@@ -136,6 +131,20 @@ def _copied(settings: Settings) -> list[tuple[bytes, str]]:
         copied.pop("tenant", None)
         copied["tenant"] = settings.tenant_field
     return [(name.encode(), field) for name, field in copied.items()]
+
+
+def _copies_by_column(
+    settings: Settings, values: dict[str, list[bytes]], count: int
+) -> tuple[Flat, list[int]]:
+    present = [(name, field) for name, field in _copied(settings) if field in values]
+    width = 2 * len(present)
+    copies = [b""] * (width * count)
+    for place, (name, field) in enumerate(present):
+        copies[2 * place :: width], copies[2 * place + 1 :: width] = [name] * count, values[field]
+    if not (settings.tenant_field and b"" in values.get(settings.tenant_field, ())):
+        return copies, [width] * count if width else []
+    widths = [width if tenant else width - 2 for tenant in values[settings.tenant_field]]
+    return [c for n, own in enumerate(widths) for c in copies[n * width : n * width + own]], widths
 
 
 def _columns_if_alike(
@@ -172,12 +181,13 @@ def decode_each(settings: Settings, entries: Sequence[Entry], also: Sequence[str
             problems[place] = reason_for(error)
     columns = columns_for(settings, messages, also)
     ids = [message.get("id", b"") for message in messages]
-    copies = None
+    each: list[Flat] = []
     if copied := _copied(settings):
         for message in messages:
             if not message.get(settings.tenant_field, True):
                 del message[settings.tenant_field]
-        copies = [[p for name, f in copied if f in m for p in (name, m[f])] for m in messages]
+        each = [[p for name, f in copied if f in m for p in (name, m[f])] for m in messages]
     entry_ids = [entry_id for entry_id, _ in entries]
     size = sum(map(size_of, entries))
-    return Batch(entries, entry_ids, columns, ids if any(ids) else None, copies, problems, size)
+    copies = list(chain.from_iterable(each)), list(map(len, each))
+    return Batch(entries, entry_ids, columns, ids if any(ids) else None, *copies, problems, size)
