@@ -23,6 +23,8 @@ _DECIMAL_ROWS = 10_000  # How far to look for a number that shows the decimal ma
 
 
 class Row(NamedTuple):
+    """One message of a file, with its label and where it stands."""
+
     fields: dict[str, str]
     """By the settings' names. A missing numeric or categorical value is left out."""
     label: str

@@ -45,6 +45,8 @@ class Layout:
 
 @dataclass(frozen=True)
 class Dialect:
+    """How a delimited file separates and quotes its cells."""
+
     separator: str
     quotes: bool = True
     padded: bool = False

@@ -19,6 +19,8 @@ _HEADER_WITHIN = 20  # Rows; titles and export details are shorter than this.
 
 @dataclass(frozen=True)
 class Table:
+    """What was detected of a delimited file: its dialect, columns and first rows."""
+
     dialect: Dialect
     names: list[str]
     """One for each column; empty strings where there is no header."""
