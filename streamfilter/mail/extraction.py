@@ -35,7 +35,8 @@ def extract(raw: bytes) -> str:
     headers = {name.lower(): values[0] for name, values in reversed(list(mail.headers.items()))}
     subject = decode_header(headers.get("subject", "")[:MAX_HEADER_CHARACTERS])
     lines = [f"{name}: {_line(value)}" for name in HEADERS if (value := headers.get(name.lower()))]
-    texts = _within_limit([subject, *_texts(mail), "\n".join(lines)])
+    # The headers come early, where the tokenizer also takes pairs and grams.
+    texts = _within_limit([subject, "\n".join(lines), *_texts(mail)])
     return "\n\n".join(filter(None, texts))
 
 

@@ -45,9 +45,9 @@ def ordinary():
 def test_a_mail_gives_its_subject_text_file_names_and_sender():
     assert extract(ordinary()).split("\n\n") == [
         "Выигрыш for you",
+        "From: Zoë <zoe@sender.example>",
         HTML,
         "Attachment: reçu.pdf",
-        "From: Zoë <zoe@sender.example>",
     ]
 
 
