@@ -3,13 +3,11 @@
 STREAMFILTER_CORPORA=FOLDER python -m benchmarks.padding [padding] [hiding] [markup]
 """
 
-import os
 import random
 import re
 import sys
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks import trials
@@ -105,9 +103,8 @@ def _report(title: str, shares: Mapping[str, Mapping[str, float]]) -> None:
 
 
 def main() -> None:
-    if "STREAMFILTER_CORPORA" not in os.environ:
-        sys.exit("Set STREAMFILTER_CORPORA to a folder laid out as docs/accuracy.md describes.")
-    corpora = trials.load_all(Path(os.environ["STREAMFILTER_CORPORA"]))
+    folder = trials.corpora_folder()
+    corpora = trials.load_all(folder) + trials.load_all(folder, "harder")
     folds = {corpus.name: folds_of(corpus) for corpus in corpora if corpus.is_binary}
     wanted = sys.argv[1:] or ["padding", "hiding", "markup"]
     if "padding" in wanted:

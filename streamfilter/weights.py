@@ -15,6 +15,9 @@ FULL_WEIGHT = 32
 DOUBTED = 50
 """The `doubt` from which an example is listed as doubted."""
 
+STRONGEST_PART = 500
+"""The limit on `part`, so that the sum of its fourth powers cannot overflow."""
+
 SWEEPS = 3
 """How often each example is re-weighed after a large change. A wrong label hides behind others
 like it, and with fewer sweeps some are not found."""
@@ -54,6 +57,8 @@ class Weights(NamedTuple):
     """What it takes from it."""
     surprise: int = 0
     """For a tenant's example, 1 if the shared model alone guesses it wrong."""
+    part: int = 0
+    """For ham that the model is sure of, the strength of its part; see `length_aware.parts`."""
 
 
 def reweighs_due(settings: Settings, owed: int, changes: int, examples: int) -> int:

@@ -172,10 +172,10 @@ def test_many_labels_are_calibrated(corpora):
 
 @pytest.mark.parametrize(
     ("name", "least"),
-    # A few disguises miss the aim of 0.95 on chat and comments, and even gaps by far.
-    [("sms", 0.95), ("sms_tr", 0.95), ("telegram_ru", 0.94), ("youtube", 0.88)],
+    # A few disguises miss the aim of 0.95 on comments, which short words and their pairs decide.
+    [("sms", 0.95), ("sms_tr", 0.95), ("telegram_ru", 0.95), ("youtube", 0.92)],
 )
 def test_disguised_spam_is_caught_by_a_model_of_plain_text(corpora, name, least):
     shares = trials.caught_in_disguise(corpora[name], DISGUISES, random.Random(0))
-    assert shares.pop("even gaps") >= 0.78
+    assert shares.pop("even gaps") >= (0.85 if name == "youtube" else least)
     assert {disguise: share for disguise, share in shares.items() if share < least} == {}

@@ -26,7 +26,8 @@ DOUBTFUL = 9
 SURPRISES = 10
 RUN_UP = 11
 RUN_DOWN = 12
-SUMS = 13
+PARTS = 13  # The fourth powers of the strengths of the distinct examples' parts.
+SUMS = 14
 """How many there are. Categorical fields number theirs from here."""
 
 _LOW_BITS = np.uint64((1 << FAMILY_SHIFT) - 1)

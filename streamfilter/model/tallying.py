@@ -38,6 +38,7 @@ def _tally_sums(
         _add_sum(cells, rows[sums.MASS], label, sign * weights["count"] * size)
         _add_sum(cells, rows[sums.RUN_UP], label, sign * weights["run_up"])
         _add_sum(cells, rows[sums.RUN_DOWN], label, sign * weights["run_down"])
+        _add_sum(cells, rows[sums.PARTS], label, sign * weights["part"] ** 4)
     if weights["overlap"]:
         _add_sum(cells, rows[sums.SCORED], label, sign)
         _add_sum(cells, rows[sums.OVERLAP], label, sign * weights["overlap"] * weights["count"])

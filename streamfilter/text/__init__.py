@@ -1,6 +1,6 @@
 """Text in, distinct 64-bit feature hashes out."""
 
-from streamfilter.text.families import EVIDENCE, FAMILY_SHIFT, Family, as_visible
+from streamfilter.text.families import EVIDENCE, FAMILY_SHIFT, SPACED_LETTERS, Family, as_visible
 from streamfilter.text.tokenizer import (
     MAX_FEATURES,
     TOKENIZER_VERSION,
@@ -16,6 +16,7 @@ __all__ = [
     "EVIDENCE",
     "FAMILY_SHIFT",
     "MAX_FEATURES",
+    "SPACED_LETTERS",
     "TOKENIZER_VERSION",
     "Family",
     "Features",

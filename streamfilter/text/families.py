@@ -38,6 +38,9 @@ EVIDENCE = np.zeros(16, np.bool_)
 EVIDENCE[[Family.WORD, Family.EMOJI, Family.UNSPACED, Family.HOST, Family.PHONE]] = True
 EVIDENCE.flags.writeable = False
 
+SPACED_LETTERS = np.uint64(0x0784BAFC27330DF8)
+"""The `DISGUISE` feature of a text whose letters were spaced out."""
+
 _BELOW_FAMILY = np.uint64((1 << FAMILY_SHIFT) - 1)
 
 

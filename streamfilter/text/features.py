@@ -25,6 +25,7 @@ from streamfilter.text.cells import (
 )
 from streamfilter.text.disguises.traces import (
     MOST_GUESSES,
+    drop_run_on_context,
     emit_disguises,
     emit_guessed_words,
     emit_joined_words,
@@ -89,6 +90,7 @@ def find_features(
     if bits & LETTER and is_stretched(cells, 0, size):
         count = emit_unstretched(cells, tokens, token_count, found, count)
     if bits & SPACED:
+        count = drop_run_on_context(cells, found, count)
         count = emit_guessed_words(cells, tokens, token_count, found, count)
     if hints & (HAS_CUT | HAS_PIECES):
         count = emit_joined_words(cells, tokens, token_count, hints & HAS_PIECES != 0, found, count)

@@ -6,7 +6,7 @@ import unicodedata
 import pytest
 
 from benchmarks.disguises import DISGUISES, INVISIBLES, STYLES, styled
-from streamfilter.text import FAMILY_SHIFT, Family, describe, locate, tokenize
+from streamfilter.text import FAMILY_SHIFT, SPACED_LETTERS, Family, describe, locate, tokenize
 
 SPAM = "claim your free prize now"
 
@@ -142,3 +142,10 @@ def test_ordinary_text_raises_no_suspicion(text):
 @pytest.mark.parametrize(("foreign", "latin"), [("сор", "cop"), ("ΚΑΙ", "KAI"), ("🇺🇸", "us")])
 def test_chance_likeness_is_not_a_disguise(foreign, latin):
     assert not features(foreign) & words(latin)
+
+
+def test_a_run_on_word_has_its_guesses_but_no_pairs_capitals_or_edges():
+    found = features(" ".join("ClaimYourFreePrize") + "!")
+    assert words("claim free prize") <= found and SPACED_LETTERS in found
+    families = [feature >> FAMILY_SHIFT for feature in found]
+    assert [families.count(each) for each in (Family.PAIR, Family.CASED, Family.EDGE)] == [0, 0, 1]

@@ -95,6 +95,18 @@ class Parameters(NamedTuple):
     easy_odds: float = 2.4
     """The log-odds from which an example is not a hard one."""
 
+    # Parts.
+    mixed_part: float = 2.1
+    """A part that is this many times as strong as the usual in ham makes a message mixed."""
+    most_part: float = 1.5
+    """An example records at most this many times the strength that would make it mixed."""
+    least_part: float = 14.0
+    """The usual strength is at least this, or a stray word would do where all ham is clean."""
+    part_odds: float = 20.0
+    """A part counts double where the whole message has these log-odds of being ham."""
+    part_gap: float = 1.5
+    """Within a run, evidence for ham counts this much more, so that scattered words make none."""
+
     # Tenants.
     shared_fade: float = 1.0
     """How fast the shared model fades as it proves wrong on a tenant's examples."""

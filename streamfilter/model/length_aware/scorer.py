@@ -36,10 +36,11 @@ from streamfilter.model.length_aware.evidence import (
 )
 from streamfilter.model.length_aware.memo import SPAN, Keeper, Memo, new_memo
 from streamfilter.model.length_aware.parameters import PUSH_UNIT, Packed, Parameters, packed
-from streamfilter.model.length_aware.parts import mixed_part
+from streamfilter.model.length_aware.parts import find_part, mixed_strength
 from streamfilter.model.length_aware.rates import Fit, Rates, estimate
 from streamfilter.model.length_aware.scoring import (
     Room,
+    Terms,
     guess_of,
     new_room,
     score_from_memo,
@@ -49,7 +50,7 @@ from streamfilter.model.length_aware.scoring import (
 )
 from streamfilter.model.length_aware.weighing import weigh_all
 from streamfilter.model.tallying import cells_of, places_in, tally_all
-from streamfilter.text import Family, as_visible
+from streamfilter.text import SPACED_LETTERS, Family, as_visible
 
 _HIDDEN = Family.HIDDEN.value
 _SHARED_SUMS = np.zeros(1, np.uint64)
@@ -110,6 +111,17 @@ def _expect(counts: Counts, found: tuple[Message, Rows], offsets: Integers, plac
         prefetch(counts, np.uint64(message.own[i] * labels))
 
 
+@finite_inlined
+def _sidedness(p: Record, terms: Terms, fit: Fit, message: Message, guess: int, ham: int) -> float:
+    """Spacing letters out can lose the short words that all labels share, so it is no excuse."""
+    sided = two_sidedness(p, terms, fit, guess)
+    if sided < 1 and guess != ham:
+        for feature in message.hashes:
+            if feature == SPACED_LETTERS:
+                return 1.0
+    return sided
+
+
 @finite_step
 def _score_all(
     constants: Packed,
@@ -136,7 +148,7 @@ def _score_all(
         else:
             divisor, _, seen = score_from_memo(p, traits, message, counts, fit, room, memo)
         guess = guess_of(p, terms)
-        sided = two_sidedness(p, terms, fit, guess)
+        sided = _sidedness(p, terms, fit, message, guess, ham)
         for label in range(scores.shape[1]):
             score = fit.sharpness * sided * score_of(p, terms, label)
             if not fit.has_text or offsets[place] == offsets[place + 1]:  # Only fields decide.
@@ -145,7 +157,8 @@ def _score_all(
         hides = len(message.hashes) < offsets[place + 1] - offsets[place]
         notes[place] = fit.notes | SEEN * seen | ONE_SIDED * (sided < 1) | HIDES * hides
         if guess == ham:
-            part = mixed_part(p, traits, message, counts, fit, room, divisor, ham)
+            least = mixed_strength(p, rates, ham)
+            part = find_part(p, traits, message, counts, fit, room, divisor, ham, least)
             notes[place] |= PADDED * (part.end > 0)
             last_part[0], last_part[1] = part.start, part.end
 
@@ -175,6 +188,7 @@ def _split_one(
     found: tuple[Message, Rows],
     counts: Counts,
     room: Room,
+    ham: int,
     parts: Floats,
 ) -> None:
     p, traits = constants[0][0], constants[1]
@@ -183,7 +197,7 @@ def _split_one(
     fit = _fit_for(p, counts, sum_rows, 0, owned, rates)
     message = _visible(features, batch[1], 0, owned)
     divisor, norm, _ = score_message(p, traits, message, counts, fit, room)
-    factor = fit.sharpness * two_sidedness(p, terms, fit, guess_of(p, terms))
+    factor = fit.sharpness * _sidedness(p, terms, fit, message, guess_of(p, terms), ham)
     for start in range(0, len(message.hashes), BLOCK):
         part = part_of(message, start, start + BLOCK)
         weigh_block(p, traits, part, counts, rates, fit, block)
@@ -196,10 +210,10 @@ def _split_one(
 
 @kernel
 def _split(
-    constants: Packed, batch: Batch, lookup: Lookup, sieve: Hashes, counts: Counts
+    constants: Packed, batch: Batch, lookup: Lookup, sieve: Hashes, counts: Counts, ham: int
 ) -> Floats:
     parts, room = np.zeros((len(batch[0]), counts.shape[1])), new_room(counts.shape[1])
-    _split_one(constants, batch, _look_up(batch, lookup, sieve), counts, room, parts)
+    _split_one(constants, batch, _look_up(batch, lookup, sieve), counts, room, ham, parts)
     return parts
 
 
@@ -243,7 +257,7 @@ class LengthAware:
     def contributions(self, message: Encoded) -> Floats:
         batch = message.hashes, message.offsets, message.tenants
         table = self._table
-        return _split(self._constants, batch, table.lookup, table.sieve, table.counts)
+        return _split(self._constants, batch, table.lookup, table.sieve, table.counts, self._ham)
 
     def weigh(self, examples: Labelled, weights: Records, before: Records) -> None:
         table, examples = self._table, _revealed(examples)
@@ -257,6 +271,7 @@ class LengthAware:
             places,
             (hashes, shared_rows, shared_sums),
             (examples.labels, tenants, examples.reported),
+            self._ham,
             weights,
             before,
             new_room(table.counts.shape[1]),

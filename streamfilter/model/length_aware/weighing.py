@@ -15,6 +15,7 @@ from streamfilter.model.event_model import TRAINED
 from streamfilter.model.length_aware import runs
 from streamfilter.model.length_aware.evidence import Message, part_of
 from streamfilter.model.length_aware.parameters import PUSH_UNIT, Packed
+from streamfilter.model.length_aware.parts import strength_to_record
 from streamfilter.model.length_aware.rates import Fit, Rates, estimate
 from streamfilter.model.length_aware.scoring import (
     Room,
@@ -85,28 +86,29 @@ def _weigh(
     counts: Counts,
     message: Message,
     sum_rows: tuple[Rows, Rows],
-    example: tuple[int, bool, bool],
+    example: tuple[int, bool, bool, bool],
     room: Room,
     weights: Record,
 ) -> None:
     """Weigh an example that is not in the counts.
 
     `sum_rows` has the rows of the shared sums, and of those that it will be added to. `example`
-    has its label, whether it was only reported, and whether it is new.
+    has its label, whether that is ham, whether it was only reported, and whether it is new.
     """
     p, traits, (rates, _, terms) = constants[0][0], constants[1], room
-    (shared_sums, own_sums), (label, reported, new) = sum_rows, example
+    (shared_sums, own_sums), (label, is_ham, reported, new) = sum_rows, example
     fit = estimate(p, counts, shared_sums, own_sums[: sums.SUMS * (len(message.own) > 0)], rates)
     if not fit.notes & TRAINED or not rates.sums[sums.EXAMPLES, label]:
         share = p["report_weight"] if reported else 1.0
         weights["count"], weights["push"] = round(FULL_WEIGHT * share) * weights["leads"], 0
         weights["typical"] = round(100 * share)
         return
-    norm = score_message(p, traits, message, counts, fit, room).norm
+    divisor, norm, _ = score_message(p, traits, message, counts, fit, room)
     peers = counts[own_sums[sums.DISTINCT], label]
     heed = (p["first_doubt"] if new else p["most_doubt"]) * peers / (peers + p["doubt_examples"])
     _choose(p, room, fit, norm, label, heed, weights)
     run = runs.length(counts, own_sums, label)
+    is_hard = fit.sharpness * _lead(terms, label, 1.0, p["margin_weight"], rates) < p["easy_odds"]
     if reported:  # Reports can make the model unsure of a text, but only moderators make it sure.
         needed = guess_of(p, terms) != label
         weights["count"], weights["push"] = round(p["report_weight"] * weights["count"]) * needed, 0
@@ -114,8 +116,9 @@ def _weigh(
     elif weights["leads"]:
         _record_guess(p, terms, label, weights)
         if new:
-            odds = fit.sharpness * _lead(terms, label, 1.0, p["margin_weight"], rates)
-            runs.join(run, odds < p["easy_odds"], weights)
+            runs.join(run, is_hard, weights)
+    if is_ham and weights["fields"] and not (reported or is_hard):
+        weights["part"] = strength_to_record(p, traits, message, counts, fit, room, divisor, label)
     trust = runs.trust(p, run, weights)
     weights["push"] = round(weights["push"] * trust)
     weights["count"] = round(weights["count"] * max(trust, p["run_count"]))
@@ -144,6 +147,7 @@ def _is_alike(new: Record, old: Record) -> bool:
         and abs(new["typical"] - old["typical"]) <= 20
         and abs(new["risk"] - old["risk"]) <= 5
         and abs(new["missed"] - old["missed"]) <= 30
+        and abs(new["part"] - old["part"]) <= 5 + old["part"] // 8
         and new["leads"] == old["leads"]
         and new["surprise"] == old["surprise"]
     )
@@ -156,6 +160,7 @@ def weigh_all(
     places: Places,
     shared: tuple[Hashes, Rows, Rows],
     examples: tuple[Integers, Hashes, Flags],
+    ham: int,
     weights: Records,
     before: Records,
     room: Room,
@@ -174,8 +179,8 @@ def weigh_all(
         owned = tenants[example] != 0
         message = part_of(Message(hashes, shared_rows, rows[: len(rows) * owned]), start, end)
         if end > start and not given["doubt"]:
-            both, about = (shared_sums, sum_rows[example]), (label, reported[example], new)
-            _weigh(constants, counts, message, both, about, room, given)
+            about = label, label == ham, reported[example], new
+            _weigh(constants, counts, message, (shared_sums, sum_rows[example]), about, room, given)
         else:
             given["push"] = 0
         if owned and given["overlap"]:

@@ -15,7 +15,7 @@ from streamfilter.text.cells import (
     STYLED,
     SYMBOL,
 )
-from streamfilter.text.families import Family
+from streamfilter.text.families import FAMILY_SHIFT, Family
 from streamfilter.text.hashing import emit, extend, hash_cells
 from streamfilter.text.survey import IN_LINK, STOP, flags_of, is_piece
 
@@ -38,6 +38,7 @@ _SHORTEST_GUESS, _LONGEST_GUESS = 3, 12
 # Past this length, so many of the shortest pieces are words by chance that they are left out.
 _LONG_RUN_ON = 24
 MOST_GUESSES = 4000
+_WHOLE_WORD_FAMILIES = Family.PAIR.value, Family.CASED.value, Family.EDGE.value
 
 
 @step
@@ -62,6 +63,25 @@ def emit_disguises(
                 count = emit(found, count, Family.DISGUISE.value, np.uint64(kind), start, end)
         unseen &= ~worn
     return count
+
+
+@step
+def drop_run_on_context(cells: Cells, found: Occurrences, count: int) -> int:
+    """Drop the pairs, capitals and edges that hold a run-on word.
+
+    No model has seen them, so they would only make it doubt the rest. Returns the new count.
+    """
+    kept = 0
+    for index in range(count):
+        occurrence = found[index]
+        joined = longest = 0
+        if np.int64(occurrence["hash"] >> np.uint64(FAMILY_SHIFT)) in _WHOLE_WORD_FAMILIES:
+            for at in range(occurrence["start"], occurrence["end"]):
+                joined = joined + 1 if cells[at] & SPACED and cells[at] & LETTER else 0
+                longest = max(longest, joined)
+        found[kept] = occurrence
+        kept += longest + 1 < _RUN_ON_LENGTH
+    return kept
 
 
 @step

@@ -2,12 +2,16 @@
 
 import os
 import random
-from pathlib import Path
 
 import pytest
 
 from benchmarks import padding, trials
 from streamfilter import Classifier
+from streamfilter.model import Model, encode_rows
+from streamfilter.records import MIXED, SURE
+from streamfilter.settings import Settings
+from streamfilter.weights import STRONGEST_PART
+from tests.model.support import labelled
 
 HAM = "lunch home today mum dinner train late sorry meeting office garden weekend film tired shop"
 HAM += " school bus coffee walk rain book sleep early kitchen brother holiday ticket doctor park"
@@ -39,6 +43,26 @@ def test_a_stray_word_of_spam_is_not_a_part(model):
     assert model.classify(f"{FILLER} offer").label == "ham"
 
 
+def test_the_strength_that_is_mixed_follows_the_examples_of_ham():
+    rng, settings = random.Random(0), Settings()
+    texts = [" ".join(rng.sample(words.split(), 7)) for words in [HAM, SPAM] * 150]
+    examples, message = labelled(settings, texts, [0, 1] * 150), f"{FILLER} {SPAM}"
+    weights, reasons = Model(settings).learn(examples), []
+    for part in 0, STRONGEST_PART:
+        model = Model(settings)
+        model.count(examples, [each._replace(part=part) for each in weights])
+        reasons += model.judge(encode_rows(settings, [{"text": message}])).reason.tolist()
+    assert reasons == [MIXED, SURE]
+
+
+def test_one_ham_that_quotes_spam_does_not_let_padding_through():
+    model = trained()
+    model.learn(
+        f"{' '.join(HAM.split()[::2])} {' '.join(f'w{n}' for n in range(40))} {SPAM}", "ham"
+    )
+    assert model.classify(f"{FILLER} {SPAM}").reason == "mixed"
+
+
 def test_a_label_on_the_whole_outranks_its_part_but_a_copy_cannot_add_one():
     model = trained()
     model.learn(FILLER, "ham")
@@ -61,7 +85,9 @@ def test_the_textbook_model_has_no_parts():
 
 
 @pytest.mark.skipif("STREAMFILTER_CORPORA" not in os.environ, reason="needs the corpora")
-def test_padding_on_real_messages():
-    corpora = trials.load_all(Path(os.environ["STREAMFILTER_CORPORA"]))
-    shares = padding.padding_shares(padding.folds_of(next(c for c in corpora if c.name == "sms")))
+@pytest.mark.parametrize("name", ["sms", "youtube", "sms_zh"])
+def test_padding_on_real_messages(name):
+    folder = trials.corpora_folder()
+    corpora = trials.load_all(folder) + trials.load_all(folder, "harder")
+    shares = padding.padding_shares(padding.folds_of(next(c for c in corpora if c.name == name)))
     assert shares["All"] <= 0.08 and shares["Ham mixed"] <= 0.01
