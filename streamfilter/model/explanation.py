@@ -10,7 +10,7 @@ import numpy as np
 from streamfilter.model.arrays import Floats
 from streamfilter.model.encoding import Encoded, encode_rows
 from streamfilter.model.event_model import ABSENT
-from streamfilter.model.hidden import revealed_hashes
+from streamfilter.model.hidden import revealed
 from streamfilter.model.naive_bayes import Model
 from streamfilter.model.verdicts import verdicts_for
 from streamfilter.records import MIXED, REASONS, Verdict
@@ -68,8 +68,7 @@ def explain(model: Model, fields: Mapping[str, bytes], revision: int) -> Explana
 
 
 def _part(model: Model, fields: Mapping[str, bytes], message: Encoded) -> str:
-    revealed = message._replace(hashes=revealed_hashes(message.hashes))
-    features = model.text.part(message) or model.text.part(revealed)
+    features = model.text.part(message) or model.text.part(revealed(message))
     if not features:
         return ""
     whole = "\n".join(_texts(model, fields).values())
@@ -93,8 +92,8 @@ def _text(model: Model, fields: Mapping[str, bytes], message: Encoded) -> Parts:
     by_name = _texts(model, fields)
     names, texts = list(by_name), list(by_name.values())
     whole, ends = "\n".join(texts), np.cumsum([len(text) + 1 for text in texts])
-    scores, as_read = model.read(message)
-    parts = model.text.contributions(as_read)
+    scores, with_hidden = model.read(message)
+    parts = model.text.contributions(revealed(message) if len(with_hidden) else message)
     yield "", "[prior]", scores.scores[0] - parts.sum(axis=0)
     places = {feature: place for place, feature in enumerate(message.hashes.tolist())}
     for span in locate(whole, model.settings.tokenizer):

@@ -6,12 +6,13 @@ a message spam, and can never make it ham.
 
 import numpy as np
 
-from streamfilter.model.arrays import Floats, Hashes
+from streamfilter.model.arrays import Floats, Integers
 from streamfilter.model.encoding import Encoded
 from streamfilter.model.event_model import HIDES, PADDED, EventModel, Scores
 from streamfilter.text import FAMILY_SHIFT, Family, as_visible
 
 _UNKNOWN_WORD = np.uint64(Family.WORD << FAMILY_SHIFT | 1)
+_NONE = np.zeros(0, np.int64)
 
 
 def _log_odds(scores: Floats, label: int) -> Floats:
@@ -19,29 +20,27 @@ def _log_odds(scores: Floats, label: int) -> Floats:
     return odds
 
 
-def revealed_hashes(hashes: Hashes) -> Hashes:
+def revealed(messages: Encoded) -> Encoded:
     """As if all the text were shown. The length was that of a part, so it becomes no evidence."""
-    is_length = hashes >> np.uint64(FAMILY_SHIFT) == Family.LENGTH
-    return np.where(is_length, _UNKNOWN_WORD, as_visible(hashes))
+    is_length = messages.hashes >> np.uint64(FAMILY_SHIFT) == Family.LENGTH
+    return messages._replace(hashes=np.where(is_length, _UNKNOWN_WORD, as_visible(messages.hashes)))
 
 
 def with_hidden_text(
     text: EventModel, messages: Encoded, ham: int, spam: int
-) -> tuple[Scores, Encoded]:
-    """The scores, and the messages with the features that gave them.
+) -> tuple[Scores, Integers]:
+    """The scores, and the places of the messages that got theirs from being `revealed`.
 
     `ham` and `spam` are the labels of those names, or -1. With neither, hidden text is left out.
     """
     scores, notes, _ = scored = text.score(messages)
     if not scored.hiding or ham == spam:
-        return scored, messages
+        return scored, _NONE
     hiding = np.flatnonzero(notes & HIDES)
-    revealed = messages._replace(hashes=revealed_hashes(messages.hashes))
-    whole = text.score(revealed.take(hiding))
+    whole = text.score(revealed(messages.take(hiding)))
     label, sign = (ham, -1) if ham >= 0 else (spam, 1)
     odds = sign * _log_odds(whole.scores, label)
     worse = (odds > sign * _log_odds(scores[hiding], label)) & (odds > 0)
     scores[hiding[worse]], notes[hiding[worse]] = whole.scores[worse], whole.notes[worse]
     notes[hiding] |= whole.notes & PADDED
-    shown = np.isin(np.arange(messages.size), hiding[worse]).repeat(np.diff(messages.offsets))
-    return scored, messages._replace(hashes=np.where(shown, revealed.hashes, messages.hashes))
+    return scored, hiding[worse]

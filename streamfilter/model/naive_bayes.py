@@ -127,8 +127,8 @@ class Model:
         counted = self.table.totals.sum(axis=0).tolist() == list(expected.values())
         return counted and sketches == self.totals.get(_SKETCHES, 0)
 
-    def read(self, messages: Encoded) -> tuple[Scores, Encoded]:
-        """The scores of the text alone, and the messages with the features that gave them."""
+    def read(self, messages: Encoded) -> tuple[Scores, Integers]:
+        """The scores of the text alone, and the messages in which hidden text counted."""
         return with_hidden_text(self.text, messages, self._ham, self._spam)
 
     def scores(self, messages: Encoded) -> Scores:
