@@ -29,7 +29,7 @@ def trained(tenant=None, **settings):
 
 @pytest.fixture(scope="module")
 def model():
-    return trained()
+    return trained(min_confidence=0.6)  # Only a part can make these unsure.
 
 
 @pytest.mark.parametrize("template", ["{0} {1}", "{1} {0}", "{0} {1} {0}", "{0} <!-- {1} -->"])
