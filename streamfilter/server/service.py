@@ -84,7 +84,7 @@ class Service:
         with self._warming:
             if not self._is_warm:
                 settings = self.filter.head().settings
-                warm_up_lightly(settings, lambda: log.info("compiling kernels, once only"))
+                warm_up_lightly(settings, lambda: log.info("compiling kernels"))
                 self._is_warm = True
 
     async def with_model(self, call: Callable[..., Result], *arguments: object) -> Result:

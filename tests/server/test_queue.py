@@ -1,5 +1,6 @@
 """Keeping the review queue: what enters it, what leaves it, and its limits."""
 
+import math
 import random
 import re
 from collections import Counter
@@ -14,7 +15,7 @@ from streamfilter.operations.review.search import search
 from streamfilter.records import as_bytes
 from streamfilter.store.filter import Filter
 from streamfilter.store.review import verdicts
-from streamfilter.store.review.queue import Queue
+from streamfilter.store.review.queue import LEASE_SECONDS, Queue
 from tests.server.web import STRANGE, WAVE, groups, ok, wait_for_counts
 from tests.support.servers import eventually
 from tests.support.site import HAM, SPAM
@@ -130,6 +131,26 @@ def test_it_follows_erasing(own, forget, seen_first, monkeypatch):
     eventually(kept.keeper.catch_up)
     assert own.key("review:items").encode() not in own.holders_of("quokka")
     assert sorted(item.kind for item, _ in kept.shown()) == ["audit", "unsure"]
+
+
+def test_it_looks_less_often_until_there_is_a_verdict(own, monkeypatch):
+    kept, pauses = Kept(own, "--audit", 0), []
+
+    def wait(seconds):
+        pauses.append(seconds)
+        if len(pauses) == 20:
+            own.client.send(STRANGE)
+            own.work()
+        if len(pauses) == 21:
+            kept.keeper.stop()
+
+    monkeypatch.setattr(keeper, "_WORTH_A_REST", math.inf)
+    monkeypatch.setattr(kept.keeper._stopping, "wait", wait)
+    kept.keeper.run(lambda: None)
+    assert pauses[:20] == sorted(pauses[:20])
+    assert 4 * pauses[0] < pauses[19] < LEASE_SECONDS / 2
+    assert pauses[20] == pauses[0]
+    assert len(kept.shown()) == 1
 
 
 def test_far_behind_it_reads_a_fair_sample(own, monkeypatch):

@@ -3,6 +3,7 @@
 Every server runs a keeper, and the one that holds a short lease does the work. It reads from a
 cursor and not in a consumer group, so workers write nothing more and trimming never waits for it.
 While the workers are busy it mostly rests, and reads only a sample if it cannot then keep up.
+While nothing happens it looks less and less often, since some services bill by the command.
 """
 
 import logging
@@ -32,6 +33,8 @@ _BUSY = 1000  # Verdicts a second.
 _SHARE_WHEN_BUSY = 0.04  # Of a core.
 _WORTH_A_REST = 0.01
 _PAUSE = 0.25
+_IDLE_PAUSE = 2.0  # With a rest before it, still within the lease.
+_BACK_OFF = 1.25
 _LONGEST_PAUSE = 1.0  # Well within the lease.
 _UNDO_MILLISECONDS = DAY // 24
 _CHECKS_A_SECOND = 500
@@ -44,6 +47,8 @@ class Keeper:
         self._filter, self._queue = filter, Queue(filter)
         self._stopping = threading.Event()
         self._term: _Term | None = None
+        self._progress: object = None
+        self._pause = _PAUSE
 
     def stop(self) -> None:
         self._stopping.set()
@@ -61,9 +66,15 @@ class Keeper:
                     if not problem:
                         log.error("the review queue is not being kept", extra={"error": str(error)})
                     problem = str(error)
-                self._stopping.wait(_PAUSE)
+                self._stopping.wait(self._next_pause())
             with suppress(StoreError):
                 self._queue.release_lease()
+
+    def _next_pause(self) -> float:
+        before, self._progress = self._progress, self._term and self._term.progress()
+        is_idle = self._progress == before
+        self._pause = min(_BACK_OFF * self._pause, _IDLE_PAUSE) if is_idle else _PAUSE
+        return self._pause
 
     def _work_at_leisure(self) -> None:
         started = time.thread_time()
@@ -125,6 +136,10 @@ class _Term:
         self._random = random.Random()
         self._checked = self._expired = 0
         self._checked_token = ""
+
+    def progress(self) -> object:
+        """Differs from before once it has read more verdicts or followed more feedback."""
+        return dict(self._cursors), self._checked_token
 
     def round(self, token: str) -> Iterator[str]:
         """Yields the stream that it last read wherever it can rest, with all its work saved."""
