@@ -199,16 +199,18 @@ def _capitals(
 @step
 def _unspaced(tokens: Tokens, token_count: int, found: Occurrences, count: int) -> int:
     """Each two and each three glyphs in a row."""
-    for index in range(1, token_count):
-        middle, last = tokens[np.uint64(index - 1)], tokens[np.uint64(index)]
-        if not middle["bits"] & last["bits"] & GLYPH:
-            continue
-        key = combine(middle["hash"], last["hash"])
-        count = emit(found, count, Family.UNSPACED.value, key, middle["start"], last["end"])
-        first = tokens[np.uint64(max(index - 2, 0))]
-        if index > 1 and first["bits"] & GLYPH:
-            key = combine(key, first["hash"])
-            count = emit(found, count, Family.UNSPACED.value, key, first["start"], last["end"])
+    in_row = first_start = middle_start = 0
+    first = middle = np.uint64(0)
+    for index in range(token_count):
+        token = tokens[np.uint64(index)]
+        last, start, end = token["hash"], token["start"], token["end"]
+        in_row = (in_row + 1) * (token["bits"] & GLYPH != 0)
+        key = combine(middle, last)
+        emit(found, count, Family.UNSPACED.value, key, middle_start, end)
+        count += in_row >= 2
+        emit(found, count, Family.UNSPACED.value, combine(key, first), first_start, end)
+        count += in_row >= 3
+        first, first_start, middle, middle_start = middle, middle_start, last, start
     return count
 
 

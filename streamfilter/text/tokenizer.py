@@ -21,8 +21,8 @@ MAX_FEATURES = 10_000
 _WORDS_ONLY = {"default": False, "words": True}
 _SEED = secrets.randbits(63)
 _SURROGATES = re.compile("[\ud800-\udfff]")
-# Workspaces of this size are kept between calls. A longer text gets one of its own.
-_USUAL_CAPACITY = 1 << 16
+# Workspaces of these sizes are kept between calls. A longer text gets one of its own.
+_USUAL_CAPACITY, _MAIL_CAPACITY = 1 << 16, 1 << 18
 _idle_workspaces: list[Workspace] = []
 _NO_HITS = np.zeros((1, 4), np.int64)  # Never written to.
 
@@ -97,7 +97,8 @@ def _tokenize(texts: Sequence[bytes], words_only: bool, watched: Filter, hits: H
         if done == len(texts):
             break
         if lengths[done] > space.capacity:
-            space = Workspace(int(lengths.max()))
+            space = Workspace(max(int(lengths.max()), _MAIL_CAPACITY))
+            usual = space if space.capacity == _MAIL_CAPACITY else usual
     _idle_workspaces.append(usual)
     return Features(parts[0] if len(parts) == 1 else np.concatenate(parts), offsets)
 

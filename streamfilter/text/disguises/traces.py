@@ -38,6 +38,7 @@ _SHORTEST_GUESS, _LONGEST_GUESS = 3, 12
 # Past this length, so many of the shortest pieces are words by chance that they are left out.
 _LONG_RUN_ON = 24
 MOST_GUESSES = 4000
+_STRIDE = 32
 _WHOLE_WORD_FAMILIES = Family.PAIR.value, Family.CASED.value, Family.EDGE.value
 
 
@@ -122,15 +123,26 @@ def is_stretched(cells: Cells, start: int, end: int) -> bool:
     return tripled & LETTER != 0
 
 
+@inlined
+def _first_triple(cells: Cells, start: int, end: int) -> int:
+    """A place at or shortly before the first letter that stands three times, or `end`."""
+    while start < end and not is_stretched(cells, start, min(start + _STRIDE + 2, end)):
+        start += _STRIDE
+    return min(start, end)
+
+
 @step
 def emit_unstretched(
     cells: Cells, tokens: Tokens, token_count: int, found: Occurrences, count: int
 ) -> int:
     """The words that a stretched one may be: `nooow` is `now`, but `freeee` is `free`."""
+    plain_until = 0
     for index in range(token_count):
-        token = tokens[index]
+        token = tokens[np.uint64(index)]
         start, end = token["start"], token["end"]
-        if not (token["bits"] & LETTER and is_stretched(cells, start, end)):
+        if end > plain_until:
+            plain_until = _first_triple(cells, start, tokens[token_count - 1]["end"])
+        if not (end > plain_until and is_stretched(cells, start, end)):
             continue
         for kept in range(1, 3):
             key = np.uint64(0)

@@ -10,6 +10,7 @@ from streamfilter.kernels.jit import inlined, step
 LOWER_CASE = 0x20
 _LONGEST_NAME = 32
 _KEY_MASK = (1 << 55) - 1
+_IN_NAME = np.array([bytes([byte]).isalnum() for byte in range(256)])
 
 
 @inlined
@@ -39,13 +40,11 @@ def name_table(values: dict[str, int], number: Callable[[str], int] = ord) -> ND
 @step
 def look_up(table: NDArray[np.int64], key: int) -> int:
     """The value of a key in a sorted table of pairs, or zero."""
-    low, high = 0, len(table) - 1
-    while low < high:
-        middle = (low + high) >> 1
-        if table[middle, 0] < key:
-            low = middle + 1
-        else:
-            high = middle
+    low, left = 0, len(table)
+    while left > 1:  # With no branch to mispredict.
+        half = left >> 1
+        low += half & (table[np.uint64(low + half), 0] - key - 1) >> 63
+        left -= half
     return int(table[low, 1]) if table[low, 0] == key else 0
 
 
@@ -78,8 +77,8 @@ def read_name(data: bytes, at: int, end: int, case_bit: int) -> tuple[int, int]:
     """A key for the letters and digits at `at`, and where they end."""
     key = 0
     end = min(end, at + _LONGEST_NAME)
-    while at < end and (is_letter(data[at]) or is_digit(data[at])):
-        key = extend_key(key, data[at] | case_bit)
+    while at < end and _IN_NAME[data[np.uint64(at)]]:
+        key = extend_key(key, data[np.uint64(at)] | case_bit)
         at += 1
     return key, at
 

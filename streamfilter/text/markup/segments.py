@@ -3,6 +3,8 @@
 A segment is an int64 that holds its first byte, its end and its kind.
 """
 
+import numpy as np
+
 from streamfilter.kernels.jit import inlined, step
 from streamfilter.text.arrays import Scratch
 from streamfilter.text.markup.elements import close_element, open_element
@@ -24,6 +26,7 @@ from streamfilter.text.markup.tags import (
 SHOWN, HIDDEN, INLINE, BREAK = range(4)
 OPENERS = "<[{"
 
+_IS_OPENER = np.isin(np.arange(256), list(OPENERS.encode()))
 _STYLE = key_of("style")
 _LONGEST_LINK = 500
 _SHEET_UNREAD = -1
@@ -82,6 +85,13 @@ def _find_closing_tag(data: bytes, at: int, end: int, name: int) -> int:
         at += 1
 
 
+@inlined
+def _find_opener(data: bytes, at: int, end: int) -> int:
+    while at < end and not _IS_OPENER[data[np.uint64(at)]]:
+        at += 1
+    return at
+
+
 @step
 def _walk(
     data: bytes,
@@ -98,8 +108,8 @@ def _walk(
     in_word = False
     while at < end:
         if not is_opener(data[at]):
-            in_word = is_word_byte(data[at])
-            at += 1
+            at = _find_opener(data, at, end)
+            in_word = is_word_byte(data[at - 1])
             continue
         kind = HIDDEN if hides(elements[depth]) else SHOWN
         before = _add(segments, count, written, at, kind)

@@ -3,6 +3,8 @@
 A tag is HTML's `<b>`, BBCode's `[b]`, or anything of that shape in `<>`, `[]` or `{}`.
 """
 
+import numpy as np
+
 from streamfilter.kernels.jit import inlined, step
 from streamfilter.text.arrays import Scratch
 from streamfilter.text.markup.names import (
@@ -93,8 +95,8 @@ def find_close(data: bytes, at: int, end: int, heed_quotes: bool) -> tuple[int, 
         end = min(end, at + _LONGEST_TAG)
     after_equals = False
     at += 1
-    while at < end and data[at] != opener:
-        byte = data[at]
+    while at < end and data[np.uint64(at)] != opener:
+        byte = data[np.uint64(at)]
         if byte == _closer(opener):
             return at, True
         if heed_quotes and after_equals and (byte == ord('"') or byte == ord("'")):
@@ -113,7 +115,7 @@ def is_tag(data: bytes, at: int, close: int, end: int, in_word: bool) -> bool:
     is_named = first < close and is_letter(data[first])
     has_value = has_space = has_sign = has_word = False
     for inside in range(first, close):
-        byte = data[inside]
+        byte = data[np.uint64(inside)]
         has_value |= byte == ord("=")
         has_space |= byte <= ord(" ")
         has_sign |= byte == ord("#") or byte == ord(":") or is_digit(byte)
@@ -168,8 +170,11 @@ def _is_closed(data: bytes, at: int, end: int, opener: int, name: int) -> bool:
 @step
 def holds_prose(data: bytes, at: int, end: int) -> bool:
     """Whether a tag has several words in a row, which SMS would show and no attribute needs."""
+    most = 0
+    for inside in range(at, end):  # A bound, which becomes vector instructions.
+        most += (data[np.uint64(inside)] == ord(" ")) | (data[np.uint64(inside)] >= 0xE0)
     words = 0
-    for inside in range(at + 1, end):
+    for inside in range(at + 1, end * (most >= _PROSE_WORDS)):
         byte = data[inside]
         if byte == ord("=") or byte == ord(";"):
             words = 0
