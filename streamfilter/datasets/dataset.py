@@ -146,10 +146,13 @@ class Dataset:
         self, label: str, seen: set[str], fields: dict[str, str], line: int
     ) -> None:
         """Refuse what would otherwise become a label of its own by accident."""
-        if label in _TOTALS and label not in self._declared:
-            texts = (fields[name] for name in self._layout.columns.text)
-            if not any(map(str.strip, texts)):
+        if label not in self._declared:
+            text = "".join(fields[name] for name in self._layout.columns.text).strip().lower()
+            is_sum = text in _TOTALS and len(seen) > 1 and plain_number(label, "point") is not None
+            if is_sum or (label in _TOTALS and not text):
                 raise BadRowError("this looks like a row of totals; remove it")
+            if not any(map(str.isalnum, label)) and not any(map(str.strip, fields.values())):
+                raise BadRowError(f"the row has {label!r} for a label and no message; remove it")
         for other in seen:
             pair = {fold_label(label), fold_label(other)}
             if _bare(other) == _bare(label) and len(pair) == 2 and not pair <= self._declared:

@@ -190,6 +190,8 @@ REFUSED = {
     "no label": (CSV + ",hello\n", {}, "line 8: the label is empty"),
     "mistyped label": (CSV + "ham.,hi\n", {}, "line 8: the labels 'ham.' and 'ham' nearly match"),
     "totals": (CSV + "Total,\n", {}, "line 8: .*row of totals"),
+    "summed labels": ("text,label\nhi,0\nwin,1\nbuy,1\nTotal,2\n", {}, "line 5: .*row of totals"),
+    "units": ("text,label\n,-\nhi there,0\nwin now,1\n", {}, "line 2: .*'-' for a label"),
     "no id": ("id,label,text\n,ham,hi\n", {"id_column": "id"}, "line 2: 'id' is empty"),
     "open quote": (CSV + 'ham,"oops\nspam,win\n', {}, "line 8: a quote.*--no-quotes"),
     "second header": (CSV + CSV, {}, "line 8: the header comes again"),
