@@ -31,5 +31,7 @@ class _HelperLibrary(JITCodeLibrary):  # type: ignore[misc]  # Numba is untyped.
 
 
 class HelperCompiler(Compiler):  # type: ignore[misc]  # Numba is untyped.
+    """Numba's compiler, with a library that makes no machine code."""
+
     def __init__(self, typing: Any, target: Any, _: Any, *rest: Any) -> None:
         super().__init__(typing, target, _HelperLibrary(target.codegen(), "helper"), *rest)

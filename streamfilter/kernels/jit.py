@@ -89,9 +89,10 @@ kernel = _cached()
 bare_kernel = _cached(**_BARE)
 finite_kernel = _cached(**_FINITE)
 
-step = _helper(**_BARE)
+# A helper otherwise inherits `forceinline` from its caller, and a vast function compiles slowly.
+step = _helper(forceinline=False, **_BARE)
 inlined = _helper(forceinline=True, **_BARE)
-finite_step = _helper(**_FINITE)
+finite_step = _helper(forceinline=False, **_FINITE)
 finite_inlined = _helper(forceinline=True, **_FINITE)
 
 

@@ -52,6 +52,7 @@ def labelled(settings: Settings, batch: Sequence[Keyed]) -> Labelled:
         Encoded(hashes, offsets, numbers, categories, tenants=tenants),
         np.array([places_of[example.label] for example in examples], np.int64),
         np.array([example.reported for example in examples], np.bool_),
+        np.array([example.trained for example in examples], np.bool_),
     )
 
 

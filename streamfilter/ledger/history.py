@@ -80,6 +80,8 @@ class Example(NamedTuple):
     """Who gave it this label and content first, and when."""
     reported: bool = False
     """Only end users say so."""
+    trained: bool = False
+    """A file said so first."""
     weights: Weights | None = None
     """None until the model has weighed it."""
     features: bytes = b""
@@ -192,16 +194,15 @@ def without(history: History, unwanted: Callable[[Statement], bool]) -> History:
 
 def example_of(settings: Settings, history: History) -> Example | None:
     match history:  # The usual case, quickly.
-        case (Statement("train" | "learn", label, dict(content), source, time),) if (
+        case (Statement("train" | "learn" as action, label, dict(content), source, time),) if (
             label in settings.labels
         ):
-            return Example(label, content, source, time)
+            return Example(label, content, source, time, False, action == "train")
     if not (support := _support(settings, list(resolved(history)))):
         return None
     first, last = support[0], support[-1]
-    return Example(
-        last.label, last.content or {}, first.source, first.time, last.action == "report"
-    )
+    kind = last.action == "report", first.action == "train"
+    return Example(last.label, last.content or {}, first.source, first.time, *kind)
 
 
 def _support(settings: Settings, statements: Sequence[Statement]) -> list[Statement]:

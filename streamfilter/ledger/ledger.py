@@ -311,7 +311,7 @@ class Ledger:
         if (
             old
             and new
-            and old.reported == new.reported
+            and (old.reported, old.trained) == (new.reported, new.trained)
             and history.says_the_same(settings, old, new)
         ):
             new, old = new._replace(weights=old.weights, features=old.features), None

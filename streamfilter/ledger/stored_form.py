@@ -58,11 +58,7 @@ def _stamp(pair: list[int]) -> Stamp:
 
 def record_of(id: bytes, row: Row, features: bytes = b"") -> Record:
     """Raises KeyError, TypeError or ValueError if the row is not a record."""
-    last, example = dict(row), None
-    if "label" in row:
-        weights = Weights._make((_ZEROS | row["weights"]).values()) if "weights" in row else None
-        told = row["label"], row["content"], row["source"], _stamp(row["time"])
-        example = Example(*told, row.get("reported", False), weights, features)
+    last, example, trained = dict(row), None, False
     events: list[Event] = []
     for event in row["history"]:
         last |= event
@@ -72,10 +68,15 @@ def record_of(id: bytes, row: Row, features: bytes = b"") -> Record:
         if action in ("train", "learn", "report"):
             content = None if "by_id" in event else last["content"]
             events.append(Statement(action, last["label"], content, source, time, stamp))
+            trained |= action == "train" and last["time"] == row.get("time")
         elif action in ("forget", "erase", "drop"):
             events.append(Tombstone(action, source, time, stamp, event["field"], event["removed"]))
         else:
             raise ValueError(action)
+    if "label" in row:
+        weights = Weights._make((_ZEROS | row["weights"]).values()) if "weights" in row else None
+        told = row["label"], row["content"], row["source"], _stamp(row["time"])
+        example = Example(*told, row.get("reported", False), trained, weights, features)
     tenant = row.get("tenant", "")
     return Record(key_of(tenant, id), tenant, tuple(events), example)
 

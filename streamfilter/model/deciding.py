@@ -11,7 +11,7 @@ from streamfilter.model.event_model import NOISY, PADDED, SEEN, TRAINED
 from streamfilter.records import LOW_CONFIDENCE, MIXED, NO_EVIDENCE, SURE, UNTRAINED
 
 LIKE_PROBABILITY = 0.995
-"""The least probability of a label that near copies have decided."""
+"""The least probability of a label that near copies have decided, if no more is asked for."""
 
 # Where labels are noisy, one vote is not enough against a model that gives it less than this.
 _CONTRADICTED = 0.5
@@ -44,7 +44,7 @@ def _normalize(row: Floats) -> None:
 
 
 @inlined
-def _apply_vote(row: Floats, vote: Record, notes: int) -> bool:
+def _apply_vote(row: Floats, vote: Record, notes: int, thresholds: Floats) -> bool:
     """Returns whether the vote decides: it takes two thirds. A closer one leaves doubt."""
     winner, lead = vote["label"], vote["votes"] - vote["against"]
     if vote["votes"] < 2 * vote["against"]:
@@ -53,11 +53,12 @@ def _apply_vote(row: Floats, vote: Record, notes: int) -> bool:
         return False
     if notes & NOISY and lead == 1 and not vote["same"] and row[winner] < _CONTRADICTED:
         return False
-    if row[winner] < LIKE_PROBABILITY:
-        shrink = (1 - LIKE_PROBABILITY) / (1 - row[winner])
+    least = max(LIKE_PROBABILITY, thresholds[winner])
+    if row[winner] < least:
+        shrink = (1 - least) / (1 - row[winner])
         for label in range(len(row)):
             row[label] *= shrink
-        row[winner] = LIKE_PROBABILITY
+        row[winner] = least
     return True
 
 
@@ -75,10 +76,10 @@ def decide(
     guesses, reasons, nearest = out[0], out[1], out[2]
     likes = 0
     for message in range(len(scores)):
-        row, guess = scores[message], 0
+        row, guess, least = scores[message], 0, thresholds[min(message, len(thresholds) - 1)]
         _normalize(row)
         voted = len(votes) > 0 and votes[message]["votes"] > 0
-        like = voted and _apply_vote(row, votes[message], notes[message])
+        like = voted and _apply_vote(row, votes[message], notes[message], least)
         for label in range(len(row)):
             guess = label if row[label] > row[guess] else guess
         reason = SURE
@@ -86,10 +87,10 @@ def decide(
             reason = UNTRAINED
         elif not like and not notes[message] & SEEN:
             reason = NO_EVIDENCE
-        elif row[guess] < thresholds[min(message, len(thresholds) - 1), guess]:
+        elif row[guess] < least[guess]:
             reason = LOW_CONFIDENCE
         elif not like and guess == ham:
-            relinked = len(votes) > 0 and votes[message]["relinked"] == ham + 1
+            relinked = len(votes) > 0 and votes[message]["relinked"] != 0
             reason = MIXED if relinked or notes[message] & PADDED else SURE
         probability[message], guesses[message], reasons[message] = row[guess], guess, reason
         if like:

@@ -22,6 +22,7 @@ _HASH_BITS = np.uint64((1 << FAMILY_SHIFT) - 1)
 _NO_NUMBERS: Floats = np.empty((0, 0))
 _NO_CATEGORIES: Hashes = np.empty((0, 0), np.uint64)
 _NO_TENANTS: Hashes = np.empty(0, np.uint64)
+_NONE_TRAINED: Flags = np.empty(0, np.bool_)
 
 
 class Encoded(NamedTuple):
@@ -95,11 +96,14 @@ class Labelled(NamedTuple):
     labels: Integers
     reported: Flags
     """Whether each was learned only from end users' reports."""
+    trained: Flags = _NONE_TRAINED
+    """Whether each has its label from a file. May be empty if all are alike in that."""
 
     def take(self, examples: Integers) -> "Labelled":
         keys = list(map(self.keys.__getitem__, examples.tolist()))
         messages = self.messages.take(examples)
-        return Labelled(keys, messages, self.labels[examples], self.reported[examples])
+        trained = self.trained[examples] if len(self.trained) else self.trained
+        return Labelled(keys, messages, self.labels[examples], self.reported[examples], trained)
 
 
 def offsets_of(lengths: Integers | Sequence[int]) -> Integers:

@@ -18,6 +18,8 @@ PADDED = 32  # The text is ham as a whole, but a part of it is of another label.
 
 
 class Scores(NamedTuple):
+    """What an event model makes of a batch of messages."""
+
     scores: Floats
     """By message and label: the logarithm of the probability, but for a constant."""
     notes: Integers

@@ -20,6 +20,8 @@ _LEAST_CHANCE = 1e-300
 
 
 class Evidence(NamedTuple):
+    """What some words, or a field's value, add to the guess's lead over its rival."""
+
     field: str
     """Empty for the prior, a part and near copies."""
     text: str
@@ -29,6 +31,8 @@ class Evidence(NamedTuple):
 
 
 class Explanation(NamedTuple):
+    """A verdict, and what led to it."""
+
     verdict: Verdict
     rival: str | None
     """The second most probable label."""

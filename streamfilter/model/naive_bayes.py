@@ -141,7 +141,9 @@ class Model:
 
     def judge(self, messages: Encoded) -> Judgements:
         scores, notes, _ = self.scores(messages)
-        votes = self._copies.poll(messages, self._spam) if self.text.weighs else _NO_VOTES
+        votes = _NO_VOTES
+        if self.text.weighs:
+            votes = self._copies.poll(messages, self._spam, self._ham)
         thresholds, likes = self._thresholds_for(messages), {}
         probability, chosen, any_likes = decide(scores, notes, votes, thresholds, self._ham)
         if any_likes:

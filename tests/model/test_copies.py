@@ -100,6 +100,62 @@ def test_a_copy_takes_over_from_a_forgotten_leader():
     assert (second.count, again.count) == (0, first.count)
 
 
+def test_one_of_several_copies_takes_over_from_its_leader(model):
+    for number in range(8):
+        model.learn(SCAM.format(100 + number), "spam", id=number, source="b" if number else "a")
+    model.undo(source="a")
+    model.learn_many([PARCEL.format(n) for n in range(120)], ["ham"] * 120)  # A round of weighing.
+    assert sum(model.example(n).example.weights.leads for n in range(1, 8)) == 1
+
+
+def test_short_texts_with_rotating_words_are_mostly_copies():
+    rng, settings = random.Random(0), Settings()
+
+    def text():
+        words = ["thanks", "for", "calling", "us", "today", "dear", "friend", "again"]
+        for place in rng.sample(range(8), 2):
+            words[place] = "".join(rng.choices("bdgkmaeiou", k=6))
+        return f"{' '.join(words)} {rng.randrange(10**6)} http://h{rng.randrange(10**6)}x.example/a"
+
+    weights = Model(settings).learn(labelled(settings, [text() for _ in range(3000)], [0] * 3000))
+    assert sum(each.leads for each in weights) < 30
+
+
+def test_a_copy_is_decided_whatever_confidence_is_asked_for():
+    model = Classifier(min_confidence=0.9999)
+    model.learn(PARCEL.format(1), "ham")
+    model.learn(SCAM.format(50), "spam", id="scam")
+    verdict = model.classify(SCAM.format(70))
+    assert (verdict.label, verdict.like) == ("spam", "scam")
+
+
+LOGIN = "lunch at home today with mum, your table code is {}, she says that it is ready for you"
+
+
+@pytest.mark.parametrize("digits", [6, 8, 12])
+@pytest.mark.parametrize("links", [[""], ["home.example.com"] * 9 + ["home.example.org"]])
+def test_a_ham_template_with_another_host_stays_mixed(model, digits, links):
+    rng = random.Random(0)
+
+    def text(link):
+        return f"{LOGIN.format(rng.randrange(10 ** (digits - 1), 10**digits))} {link}"
+
+    model.learn_many([text(link) for link in links * (40 // len(links))], ["ham"] * 40)
+    assert model.classify(text(links[0])).reason != "mixed"
+    forged = text("home-login.top")
+    assert model.classify(forged).reason == "mixed"
+    reported(model, forged)
+    assert model.classify(forged).label != "ham"
+
+
+def test_reports_do_not_crowd_out_a_moderators_label(model):
+    model.learn(PARCEL.format(1), "ham", id="moderated")
+    for number in range(20):
+        for source in "abc":
+            model.report(PARCEL.format(2), "spam", source=source, id=number)
+    assert model.classify(PARCEL.format(2)).like == "moderated"
+
+
 def reported(model, text):
     for source in "abc":
         model.report(text, "spam", source=source)

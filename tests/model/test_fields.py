@@ -7,6 +7,7 @@ from sklearn.naive_bayes import CategoricalNB, GaussianNB
 from streamfilter import Classifier, InputError
 from streamfilter.model import Labelled, Model, encode_rows
 from streamfilter.settings import Settings
+from tests.model.support import topical
 
 
 def posteriors(settings, table, labels, questions):
@@ -113,3 +114,32 @@ def test_the_default_smoothing_changes_nothing(event_model, default):
         )
         verdicts.append(model.classify_many([{"c": "a"}, {"text": "win", "c": "a"}]))
     assert verdicts[0] == verdicts[1]
+
+
+def _verdicts(model, **fields):
+    return [
+        model.classify(text, **fields).label
+        for text in topical(np.random.default_rng(1), [0, 1] * 50)
+    ]
+
+
+def _taught(**settings):
+    model, labels = Classifier(**settings), np.random.default_rng(0).integers(0, 2, 300)
+    model.learn_many(topical(np.random.default_rng(0), labels), np.array(["spam", "ham"])[labels])
+    return model
+
+
+def test_a_few_numbers_do_not_outweigh_the_text():
+    model = _taught(numeric="age")
+    for label, age in ("ham", 700), ("ham", 705), ("spam", 2), ("spam", 300):
+        model.learn({"age": age}, label)
+    changed = np.not_equal(_verdicts(model, age=1500), _verdicts(model))
+    assert changed.sum() <= 2
+
+
+def test_a_category_that_only_one_label_has_says_nothing():
+    model = _taught(categorical="country")
+    rows = [{"country": "us" if n % 2 else f"c{n}", "text": f"w{n}"} for n in range(100)]
+    model.learn_many(rows, ["spam"] * 100)
+    text = topical(np.random.default_rng(1), [1])[0]
+    assert model.classify(text, country="us").probability == model.classify(text).probability

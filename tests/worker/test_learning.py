@@ -195,3 +195,16 @@ def test_workers_reweigh_in_the_background_and_then_go_quiet(site):
     eventually(lambda: site.json("status")["to_reweigh"] == 0)
     assert site.redis.hget(site.key("model"), "owing") == b"0"
     site.run("check")
+
+
+@pytest.mark.parametrize("repeats", [3, 40])
+def test_one_label_corrects_a_text_that_a_file_repeats(site, repeats):
+    text = "Your parcel is ready for collection at the front desk"
+    rows = "label,text\nham,Lunch at one?\n" + f"spam,{text}\n" * repeats
+    site.run("train", site.file("rows.csv", rows))
+    assert site.json("classify", text)["label"] == "spam"
+    site.teach(id="seen-later", label="ham", text=text, source="ann")
+    assert site.json("classify", text)["like"] == "seen-later"
+    site.run("check")
+    site.run("forget", "--source", "ann")
+    assert site.json("classify", text)["label"] == "spam"

@@ -8,7 +8,7 @@ import numpy as np
 
 from streamfilter.model.arrays import Integers, Records
 from streamfilter.model.copies import votes
-from streamfilter.model.copies.sketches import BANDS, FOLLOWS, NODE, REPORTED, SKETCH
+from streamfilter.model.copies.sketches import BANDS, FOLLOWS, NODE, REPORTED, SKETCH, TRAINED
 from streamfilter.model.copies.trees import Forest, View, link_all, new_found, rehashed
 from streamfilter.model.encoding import Encoded, Labelled
 
@@ -25,7 +25,9 @@ def _sketches(examples: Labelled) -> Records:
     messages, nodes = examples.messages, np.zeros(len(examples.keys), NODE)
     votes.draw_all(messages.hashes, messages.offsets, messages.every_tenant(), nodes)
     digests = b"".join([blake2b(key, digest_size=8).digest() for key in examples.keys])
-    nodes["rank"] = np.frombuffer(digests, "<u8") % FOLLOWS | REPORTED * examples.reported
+    nodes["rank"] = np.frombuffer(digests, "<u8") % TRAINED | REPORTED * examples.reported
+    if len(examples.trained):
+        nodes["rank"] |= TRAINED * examples.trained
     nodes["label"] = examples.labels
     return nodes
 
@@ -57,9 +59,10 @@ class Copies:
     def _view(self) -> View:
         return self._forest, (self._base or self)._forest, self._removed
 
-    def poll(self, messages: Encoded, spam: int) -> Records:
-        """The `votes.VOTE` on each message. `spam` is the label of that name, or -1."""
-        return votes.poll(self._view, (messages.hashes, messages.offsets, messages.tenants), spam)
+    def poll(self, messages: Encoded, spam: int, ham: int = -1) -> Records:
+        """The `votes.VOTE` on each message. `spam` and `ham` are the labels so named, or -1."""
+        batch = messages.hashes, messages.offsets, messages.tenants
+        return votes.poll(self._view, batch, spam, ham)
 
     def keys_of(self, references: Integers) -> list[bytes]:
         return list(map(self._keys.__getitem__, references.tolist()))

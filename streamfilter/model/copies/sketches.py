@@ -20,9 +20,9 @@ BANDS = 9
 
 _STORED = [
     ("bins", "<u2", BINS),
-    ("rank", "<u8"),  # A hash of the example's key, under the two bits below.
+    ("rank", "<u8"),  # A hash of the example's key, under the three bits below.
     ("tenant", "<u8"),
-    ("links", "<u8"),  # The sum of the hashes of its hosts and numbers to call.
+    ("links", "<u8", 2),  # The sums of the hashes of its hosts, and of its numbers to call.
     ("size", "<u4"),  # How many features it has.
     ("label", "<u4"),
 ]
@@ -31,8 +31,10 @@ NODE = np.dtype([*_STORED, ("children", np.int32, (BANDS, 2))], align=True)
 """A sketch in memory, with its place in a tree for each band."""
 
 # Lower ranks are looked at first: leaders, then their copies, then what end users reported.
+# Among leaders and among copies, moderators' labels come before the rows of files.
 REPORTED = np.uint64(1 << 63)
 FOLLOWS = np.uint64(1 << 62)
+TRAINED = np.uint64(1 << 61)
 
 _EMPTY = 0xFFFF
 _ODD = np.uint64(0x9E3779B97F4A7C15)
@@ -49,7 +51,7 @@ def _is_left_out(feature: np.uint64) -> int:
 @step
 def draw(hashes: Hashes, tenant: np.uint64, sketch: Record) -> None:
     """Fill in what follows from the message."""
-    bins, links = sketch["bins"], np.uint64(0)
+    bins, hosts, phones = sketch["bins"], np.uint64(0), np.uint64(0)
     for place in range(BINS):
         bins[place] = _EMPTY
     for feature in hashes:
@@ -60,8 +62,16 @@ def draw(hashes: Hashes, tenant: np.uint64, sketch: Record) -> None:
     for feature in hashes:
         family = family_of(feature)
         size -= _is_left_out(feature)
-        links += feature * np.uint64((family == _HOST) | (family == _PHONE))
-    sketch["tenant"], sketch["links"], sketch["size"] = tenant, links, size
+        hosts += feature * np.uint64(family == _HOST)
+        phones += feature * np.uint64(family == _PHONE)
+    sketch["tenant"], sketch["size"] = tenant, size
+    sketch["links"][0], sketch["links"][1] = hosts, phones
+
+
+@inlined
+def links_of(sketch: Record) -> np.uint64:
+    """One number for its hosts and its numbers to call; 0 if it has none."""
+    return np.uint64(sketch["links"][0] + sketch["links"][1])
 
 
 @inlined
@@ -75,7 +85,7 @@ def band_of(sketch: Record, band: int) -> np.uint64:
     """0 for a band whose bins are all empty."""
     bins = sketch["bins"]
     if band == 0:
-        value = sketch["links"]
+        value = links_of(sketch)
         for place in range(BINS):
             value += np.uint64(np.uint32(bins[place]) * np.uint32(40503 + 2 * 977 * place))
     else:

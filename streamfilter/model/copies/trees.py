@@ -16,7 +16,7 @@ import numpy as np
 from streamfilter.kernels.instructions import prefetch
 from streamfilter.kernels.jit import bare_kernel, inlined, kernel, step
 from streamfilter.model.arrays import Flags, Floats, Hashes, Integers, Record, Records
-from streamfilter.model.copies.sketches import BANDS, band_of, similarity
+from streamfilter.model.copies.sketches import BANDS, REPORTED, band_of, similarity
 
 ENOUGH = 16
 """A search stops at this many near copies. Fewer would let a few wrong labels win a vote."""
@@ -196,7 +196,7 @@ def search(
     Returns how many.
     """
     own, base, removed = view
-    total = 0
+    total = reported = 0
     for band in range(BANDS):
         found.waiting[0] = _root_of(own, bands[band])
         count, strangers = int(found.waiting[0] != 0), 0
@@ -209,8 +209,11 @@ def search(
             if gone or _is_among(found.references, total, reference):
                 continue
             node = node_at(view, reference)
+            is_reported = node["rank"] & REPORTED != 0
+            if is_reported and 2 * reported >= ENOUGH:  # Or they could crowd out those that vote.
+                break
             alike = similarity(sketch, node) * (node["tenant"] == sketch["tenant"])
             found.references[total], found.similarities[total] = reference, alike
-            total += alike >= least
+            total, reported = total + (alike >= least), reported + (is_reported and alike >= least)
             strangers += alike < least
     return total

@@ -6,9 +6,10 @@ import numpy as np
 
 from streamfilter.kernels.jit import bare_kernel, inlined, kernel, step
 from streamfilter.model.arrays import Hashes, Integers, Record, Records
-from streamfilter.model.copies.sketches import FOLLOWS, NODE, REPORTED, draw
+from streamfilter.model.copies.sketches import FOLLOWS, NODE, REPORTED, TRAINED, draw, links_of
 from streamfilter.model.copies.trees import (
     AHEAD,
+    ENOUGH,
     Found,
     View,
     link,
@@ -40,7 +41,7 @@ _SAME_TEXT = 2
 
 # This many near copies with the same links make a template, to which no other link belongs.
 _TEMPLATE = 3
-# This many like texts are a crowd, in which one that came as a copy never leads.
+# This many like texts are a crowd.
 _CROWD = 3
 # Only the first few copies of a text have their other fields counted.
 _FIELD_COPIES = 8
@@ -59,7 +60,7 @@ class Vote(NamedTuple):
 
 
 VOTE = np.dtype([(name, np.int32) for name in (*Vote._fields, "relinked")])
-"""With `relinked`: 1 + the label of a template that the message copies with another link."""
+"""With `relinked`: whether the message copies a template of ham, with another link."""
 
 
 @inlined
@@ -68,16 +69,21 @@ def _nearness(view: View, sketch: Record, found: Found, place: int) -> float:
     node = node_at(view, found.references[place])
     if node["rank"] & REPORTED or found.similarities[place] < _VOTING:
         return -1.0
-    return float(found.similarities[place] - _OTHER_LINKS * (node["links"] != sketch["links"]))
+    return float(found.similarities[place] - _OTHER_LINKS * (links_of(node) != links_of(sketch)))
+
+
+@inlined
+def _is_trained(view: View, found: Found, place: int) -> bool:
+    return bool(node_at(view, found.references[place])["rank"] & TRAINED)
 
 
 @inlined
 def _may_take_label(sketch: Record, node: Record, common: float, spam: int) -> bool:
     if node["label"] == spam:
-        has_its_link = sketch["links"] != 0 or node["links"] == 0
+        has_its_link = links_of(sketch) != 0 or links_of(node) == 0
         return bool(has_its_link and common >= _SPAM_HELD * node["size"])
     return bool(
-        (sketch["links"] == 0 or sketch["links"] == node["links"])
+        (links_of(sketch) == 0 or links_of(sketch) == links_of(node))
         and sketch["size"] <= node["size"] + _MOST_GROWTH
         and sketch["size"] - common <= _MOST_NEW
     )
@@ -85,12 +91,17 @@ def _may_take_label(sketch: Record, node: Record, common: float, spam: int) -> b
 
 @step
 def _vote(view: View, sketch: Record, found: Found, count: int, spam: int) -> Vote:
-    least = 0.0
+    """A file's row has no vote beside a moderator's label that is as near."""
+    least, moderated = 0.0, -1.0
     for place in range(count):
-        least = max(least, _nearness(view, sketch, found, place) - _BEHIND)
+        nearness = _nearness(view, sketch, found, place)
+        least = max(least, nearness - _BEHIND)
+        moderated = moderated if _is_trained(view, found, place) else max(moderated, nearness)
     voters = np.uint64(0)
     for place in range(count):
-        voters |= np.uint64(_nearness(view, sketch, found, place) >= least) << np.uint64(place)
+        nearness = _nearness(view, sketch, found, place)
+        is_outranked = nearness <= moderated and _is_trained(view, found, place)
+        voters |= np.uint64(nearness >= least and not is_outranked) << np.uint64(place)
     best, winner, cast = (0, 0.0), 0, 0
     for place in range(count):
         if voters >> np.uint64(place) & np.uint64(1):
@@ -111,16 +122,25 @@ def _vote(view: View, sketch: Record, found: Found, count: int, spam: int) -> Vo
 
 
 @inlined
-def _relinked(view: View, sketch: Record, found: Found, count: int) -> int:
-    first, agreeing = node_at(view, found.references[0]), 0
-    for place in range(count):
-        node = node_at(view, found.references[place])
-        if node["label"] == first["label"]:
-            if node["links"] != first["links"]:
-                return 0
-            agreeing += 1
-    other = sketch["links"] != 0 and sketch["links"] != first["links"]
-    return int(first["label"] + 1) * (other and agreeing >= _TEMPLATE)
+def _is_ham(node: Record, ham: int) -> bool:
+    return bool(node["label"] == ham and not node["rank"] & REPORTED)
+
+
+@inlined
+def _is_relinked(view: View, sketch: Record, found: Found, count: int, ham: int, kind: int) -> bool:
+    """Whether it has links of a kind that none of its ham has, though most agree in theirs."""
+    links, hams, most = sketch["links"][kind], 0, 0
+    for place in range(count if links else 0):
+        node, agreeing = node_at(view, found.references[place]), 0
+        if _is_ham(node, ham):
+            if node["links"][kind] == links:
+                return False
+            hams += 1
+            for later in range(place, count):
+                other = node_at(view, found.references[later])
+                agreeing += _is_ham(other, ham) and other["links"][kind] == node["links"][kind]
+        most = max(most, agreeing)
+    return most >= _TEMPLATE and 4 * most >= 3 * hams
 
 
 @step
@@ -128,6 +148,7 @@ def _poll_all(
     view: View,
     batch: tuple[Hashes, Integers, Hashes],
     spam: int,
+    ham: int,
     room: Records,
     found: Found,
     votes: Records,
@@ -150,17 +171,18 @@ def _poll_all(
                 if count:
                     vote = _vote(view, sketch, found, count, spam)
                     out["label"], out["votes"], out["against"], out["nearest"], out["same"] = vote
-                    out["relinked"] = out["relinked"] or _relinked(view, sketch, found, count)
+                    for kind in range(2):
+                        out["relinked"] |= _is_relinked(view, sketch, found, count, ham, kind)
                 if not sketch["tenant"] or out["nearest"]:
                     break
                 sketch["tenant"] = 0  # The shared examples vote where a tenant's own do not.
 
 
 @kernel
-def poll(view: View, batch: tuple[Hashes, Integers, Hashes], spam: int) -> Records:
+def poll(view: View, batch: tuple[Hashes, Integers, Hashes], spam: int, ham: int) -> Records:
     """The vote on each message of a batch, given as its hashes, offsets and tenants."""
     votes, sketches = np.zeros(len(batch[1]) - 1, VOTE), np.empty(AHEAD, NODE)
-    _poll_all(view, batch, spam, sketches, new_found(0), votes)
+    _poll_all(view, batch, spam, ham, sketches, new_found(0), votes)
     return votes
 
 
@@ -193,8 +215,8 @@ def _stand(
     alike = alike if alike >= _CROWD else near
     if new:
         weights["copy"] = alike > 0
-    # In a crowd the leader may not be among those found.
-    led |= weights["copy"] and alike >= (1 if new else _CROWD)
+    # In a large crowd or a loose one, the leader may not be among those found.
+    led |= weights["copy"] and (new or (alike >= _CROWD and (count == ENOUGH or near < alike)))
     vote = _vote(view, sketch, found, count, spam)
     overruled |= vote.label != sketch["label"] and vote.votes >= 2 * (vote.against + 1)
     weights["leads"], weights["doubt"] = not (led or overruled), 100 * overruled

@@ -42,6 +42,11 @@ def _add_field(
     for message in range(len(scores)):
         if not is_known(counts, shared[message]) and not is_known(counts, own[message]):
             continue
+        labels_with_it = 0
+        for label in range(counts.shape[1]):
+            labels_with_it += totals[label] + counts[own_totals[message], label] > 0
+        if labels_with_it < 2:  # Its commonest value would speak for the one label that has it.
+            continue
         notes[message] |= SEEN
         seen = max(values, 2) if is_known(counts, own_totals[message]) else values
         for label in range(counts.shape[1]):

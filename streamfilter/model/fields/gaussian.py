@@ -22,6 +22,9 @@ _MOST_EVIDENCE = 40.0
 _LEAST_EVIDENCE = 2.0
 _USUAL_SPREADS = 10.0
 _FARTHEST = 1e6
+# A curve through a few values is mostly chance. The limit is also (values / this) squared, for the
+# thinner of the two labels that are compared.
+_VALUES_FOR_ONE = 5
 
 # One value, and one more in this many, can be left out at each end as stray. A label with fewer
 # than _FEW values cannot tell its own strays, and goes by the values of all labels.
@@ -34,11 +37,13 @@ class Curves(NamedTuple):
 
     means: Floats
     spreads: Floats
+    values: Floats
+    """How many each curve was fitted to."""
 
     def full_size(self) -> tuple[Floats, Floats]:
         """Means and standard deviations, by field and label."""
         most = np.finfo(np.float64).max / SHRINK
-        means, spreads = (np.clip(each[:, :-1], -most, most) * SHRINK for each in self)
+        means, spreads = (np.clip(each[:, :-1], -most, most) * SHRINK for each in self[:2])
         return means, spreads
 
 
@@ -51,7 +56,7 @@ def _kept(ranges: Ranges, by_label: Sequence[Ranges]) -> Moments:
     return moments.summed(ranges[start] for start in ranges.keys() - strays)
 
 
-def _fit_field(by_label: Sequence[Ranges]) -> tuple[list[float], list[float]]:
+def _fit_field(by_label: Sequence[Ranges]) -> tuple[list[float], list[float], list[float]]:
     """A row of `Curves`. A field whose pooled spread is 0 says nothing."""
     kept = [_kept(ranges, by_label) for ranges in by_label]
     pooled = moments.summed(kept)
@@ -65,7 +70,7 @@ def _fit_field(by_label: Sequence[Ranges]) -> tuple[list[float], list[float]]:
         for each, spread in zip(kept, spreads, strict=True)
     ]
     means = [(each if each.values else pooled).mean() for each in kept]
-    return [*means, pooled.mean()], [*spreads, whole]
+    return [*means, pooled.mean()], [*spreads, whole], [float(e.values) for e in (*kept, pooled)]
 
 
 @kernel
@@ -74,6 +79,7 @@ def _add_scores(
     chosen: Integers,
     means: Floats,
     spreads: Floats,
+    values: Floats,
     scores: Floats,
     notes: Integers,
 ) -> None:
@@ -89,16 +95,18 @@ def _add_scores(
                 continue
             notes[message] |= SEEN
             value = min(max(numbers[field, message] / SHRINK, low), high)
-            best, nearest = -math.inf, math.inf
+            best, nearest, behind_best = -math.inf, math.inf, 0.0
             for label in range(len(terms)):
                 distance = min(abs(value - means[field, label]) / spreads[field, label], 1e100)
                 terms[label] = -0.5 * distance**2 - log_spreads[field, label]
                 if scores[message, label] > ABSENT / 2:
+                    behind_best = values[field, label] if terms[label] > best else behind_best
                     best, nearest = max(best, terms[label]), min(nearest, distance)
             trust = (_USUAL_SPREADS / max(nearest, _USUAL_SPREADS)) ** 2
             limit = _LEAST_EVIDENCE + (_MOST_EVIDENCE - _LEAST_EVIDENCE) * trust
             for label in range(len(terms)):
-                scores[message, label] += min(max(terms[label] - best, -limit), 0)
+                earned = (min(values[field, label], behind_best) / _VALUES_FOR_ONE) ** 2
+                scores[message, label] += min(max(terms[label] - best, -limit, -earned), 0)
 
 
 class Numbers:

@@ -19,6 +19,8 @@ _STRAY_SPREADS = 16
 
 
 class Moments(NamedTuple):
+    """Exact sums over some numbers, from which their mean and spread follow."""
+
     values: int = 0
     sum: int = 0
     squares: int = 0

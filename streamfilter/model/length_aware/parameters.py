@@ -17,6 +17,8 @@ PUSH_UNIT = 4096
 
 
 class Parameters(NamedTuple):
+    """The defaults are the model's. Only `--smoothing`, tests and the tuner change them."""
+
     # Naive Bayes.
     smoothing: float = 0.13
     """In examples. Less lets one example decide what a rare feature means; more drowns it."""

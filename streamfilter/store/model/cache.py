@@ -66,7 +66,10 @@ def load(filter: Filter) -> tuple[Model, Head, Policy]:
                 rules.apply(entries)
                 head = _catch_up(filter, model, rules, head)
             for page in counts.scan(filter.server, live, head.settings.labels):
-                model.apply(page)
+                try:
+                    model.apply(page)
+                except ValueError:
+                    raise DamagedError("a stored sketch is unreadable") from None
                 head = _catch_up(filter, model, rules, head)
         except _GapError:
             continue
