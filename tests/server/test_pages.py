@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from streamfilter.operations.review import search
+from tests.model.length_aware import test_parts
 from tests.server.web import STRANGE, Web, ok, wait_for_counts
 from tests.support.servers import eventually
 from tests.support.site import HAM, SPAM, Site
@@ -95,6 +96,15 @@ def test_trying_a_text_marks_its_words_and_stores_nothing(web):
     text = web.token("ann").post("/try", data={"field:text": "quokka claim your prize"}).text
     assert re.search(r'<mark class="bad"[^>]*>(prize|claim)</mark>', text)
     assert web.site.holders_of("quokka") == []
+
+
+def test_trying_padded_spam_shows_the_part_as_the_command_does(own):
+    rows = "".join(f"{label},{text}\n" for label, text in test_parts.examples())
+    own.run("configure", "--min-confidence", 0.6)
+    own.run("train", own.file("rows.csv", f"label,text\n{rows}"))
+    padded, part = f"{test_parts.FILLER} {test_parts.SPAM}", f"[part: {test_parts.SPAM}]"
+    assert part in Web(own).token("ann").post("/try", data={"field:text": padded}).text
+    assert own.run("classify", "--explain", padded).stdout.splitlines()[1].strip() == part
 
 
 def test_undoing_a_source_asks_first(web):

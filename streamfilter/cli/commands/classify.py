@@ -113,7 +113,9 @@ def _print_text(row: Row, verdict: Verdict, why: "Explanation | None") -> None:
     if row.line:
         lines[0] = f"{row.id or row.line:>6}  {lines[0]}  {content_text(row.fields, 60)}"
     if why and why.rival:
-        shown, rest = why.evidence[:_SHOWN_EVIDENCE], why.evidence[_SHOWN_EVIDENCE:]
+        lines += [f"{'':11}{printable(part.text, 400)}" for part in why.evidence if not part.weight]
+        weighed = [item for item in why.evidence if item.weight]
+        shown, rest = weighed[:_SHOWN_EVIDENCE], weighed[_SHOWN_EVIDENCE:]
         for field, words, weight in sorted(shown, key=lambda item: -item.weight):
             where = "" if field in ("", "text") else f"{field}: "
             lines.append(f"  {weight:+7.2f}  {where}{printable(words, 70)}")

@@ -22,7 +22,7 @@ _STORED = [
     ("bins", "<u2", BINS),
     ("rank", "<u8"),  # A hash of the example's key, under the three bits below.
     ("tenant", "<u8"),
-    ("links", "<u8", 2),  # The sums of the hashes of its hosts, and of its numbers to call.
+    ("links", "<u8", 2),  # The sums of the hashes of its hosts; and with its numbers to call.
     ("size", "<u4"),  # How many features it has.
     ("label", "<u4"),
 ]
@@ -65,13 +65,13 @@ def draw(hashes: Hashes, tenant: np.uint64, sketch: Record) -> None:
         hosts += feature * np.uint64(family == _HOST)
         phones += feature * np.uint64(family == _PHONE)
     sketch["tenant"], sketch["size"] = tenant, size
-    sketch["links"][0], sketch["links"][1] = hosts, phones
+    sketch["links"][0], sketch["links"][1] = hosts, hosts + phones
 
 
 @inlined
 def links_of(sketch: Record) -> np.uint64:
     """One number for its hosts and its numbers to call; 0 if it has none."""
-    return np.uint64(sketch["links"][0] + sketch["links"][1])
+    return np.uint64(sketch["links"][1])
 
 
 @inlined

@@ -128,7 +128,10 @@ def _is_ham(node: Record, ham: int) -> bool:
 
 @inlined
 def _is_relinked(view: View, sketch: Record, found: Found, count: int, ham: int, kind: int) -> bool:
-    """Whether it has links of a kind that none of its ham has, though most agree in theirs."""
+    """Whether it has links that none of its ham has, though most agree in theirs.
+
+    Kind 0 looks at hosts alone, for templates whose long codes pass for numbers to call.
+    """
     links, hams, most = sketch["links"][kind], 0, 0
     for place in range(count if links else 0):
         node, agreeing = node_at(view, found.references[place]), 0
@@ -140,7 +143,8 @@ def _is_relinked(view: View, sketch: Record, found: Found, count: int, ham: int,
                 other = node_at(view, found.references[later])
                 agreeing += _is_ham(other, ham) and other["links"][kind] == node["links"][kind]
         most = max(most, agreeing)
-    return most >= _TEMPLATE and 4 * most >= 3 * hams
+    # Sums of money and references pass for numbers to call now and then, so there all must agree.
+    return most >= _TEMPLATE and most >= (hams if kind else 3 * hams / 4)
 
 
 @step

@@ -19,10 +19,15 @@ SPAM = "claim cash prize winner urgent bonus jackpot voucher offer"
 FILLER = f"{HAM} {' '.join(reversed(HAM.split()))}"
 
 
-def trained(tenant=None, **settings):
-    rng, model = random.Random(0), Classifier(**settings)
+def examples():
+    rng = random.Random(0)
     for label, words in [("ham", HAM), ("spam", SPAM)] * 150:
-        text = " ".join(rng.sample([*words.split(), "the", "you", "now", "for"], 7))
+        yield label, " ".join(rng.sample([*words.split(), "the", "you", "now", "for"], 7))
+
+
+def trained(tenant=None, **settings):
+    model = Classifier(**settings)
+    for label, text in examples():
         model.learn({"text": text, "site": tenant}, label)
     return model
 
