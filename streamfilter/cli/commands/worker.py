@@ -52,7 +52,7 @@ def worker(
             port = cleanup.enter_context(serve(running, metrics_host, metrics_port))
             logging.getLogger(__name__).info("serving", extra={"host": metrics_host, "port": port})
         # A batch is thousands of short-lived lists and no cycles; collecting during one is waste.
-        gc.set_threshold(20_000)
+        gc.set_threshold(100_000)
         running.run(drain=drain, wait_for_redis=wait_for_redis)
 
 
