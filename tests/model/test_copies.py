@@ -118,7 +118,7 @@ def test_short_texts_with_rotating_words_are_mostly_copies():
         return f"{' '.join(words)} {rng.randrange(10**6)} http://h{rng.randrange(10**6)}x.example/a"
 
     weights = Model(settings).learn(labelled(settings, [text() for _ in range(3000)], [0] * 3000))
-    assert sum(each.leads for each in weights) < 30
+    assert sum(each.leads for each in weights) < 5
 
 
 def test_a_copy_is_decided_whatever_confidence_is_asked_for():

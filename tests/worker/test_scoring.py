@@ -107,7 +107,7 @@ def test_a_message_in_a_json_field(site):
 
 def test_several_fields_of_each_kind(site):
     site.run("configure", "--text", "subject,body", "--numeric", "age", "--categorical", "country")
-    for n in range(5):
+    for n in range(8):
         site.teach(label="ham", subject="lunch", body=f"at one {n}", age=100 + n, country="se")
         site.teach(label="spam", subject="prize", body=f"call {n}", age=n, country="xx")
     assert site.ask(subject="prize")["guess"] == "spam"

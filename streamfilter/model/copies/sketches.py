@@ -17,6 +17,8 @@ from streamfilter.text import Family
 BINS = 64
 BANDS = 9
 """The first is of the whole sketch, so that an exact copy is always found."""
+PROBES = BANDS + 3 * (BANDS - 1)
+"""With the variants: what each other band would be but for one feature, as of a rotating word."""
 
 _STORED = [
     ("bins", "<u2", BINS),
@@ -81,9 +83,22 @@ def _mix(state: np.uint64, value: np.uint64) -> np.uint64:
 
 
 @inlined
-def band_of(sketch: Record, band: int) -> np.uint64:
-    """0 for a band whose bins are all empty."""
-    bins = sketch["bins"]
+def _second_lowest(one: int, two: int, three: int) -> int:
+    return max(min(one, two), min(max(one, two), three))
+
+
+@inlined
+def tree_of(band: np.uint64) -> int:
+    """Which of a sketch's bands this is."""
+    return int(np.int64(band >> np.uint64(60))) - 1
+
+
+@inlined
+def band_of(sketch: Record, probe: int) -> np.uint64:
+    """A band, or from `BANDS` on a variant of one. 0 if its bins are all empty."""
+    bins, band, varied = sketch["bins"], probe, -1
+    if probe >= BANDS:
+        band, varied = 1 + (probe - BANDS) // 3, (probe - BANDS) % 3
     if band == 0:
         value = links_of(sketch)
         for place in range(BINS):
@@ -94,6 +109,9 @@ def band_of(sketch: Record, band: int) -> np.uint64:
         eight = bins[at : at + np.uint64(8)]
         first, second = min(eight[0], eight[1], eight[2]), min(eight[3], eight[4], eight[5])
         third = min(eight[6], eight[7])
+        first = _second_lowest(eight[0], eight[1], eight[2]) if varied == 0 else first
+        second = _second_lowest(eight[3], eight[4], eight[5]) if varied == 1 else second
+        third = max(eight[6], eight[7]) if varied == 2 else third
         if first & second & third == _EMPTY:
             return np.uint64(0)
         value = np.uint64(np.int64(first) << 32 | np.int64(second) << 16 | np.int64(third))

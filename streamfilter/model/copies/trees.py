@@ -16,7 +16,7 @@ import numpy as np
 from streamfilter.kernels.instructions import prefetch
 from streamfilter.kernels.jit import bare_kernel, inlined, kernel, step
 from streamfilter.model.arrays import Flags, Floats, Hashes, Integers, Record, Records
-from streamfilter.model.copies.sketches import BANDS, REPORTED, band_of, similarity
+from streamfilter.model.copies.sketches import BANDS, PROBES, REPORTED, band_of, similarity, tree_of
 
 ENOUGH = 16
 """A search stops at this many near copies. Fewer would let a few wrong labels win a vote."""
@@ -51,7 +51,7 @@ class Found(NamedTuple):
 def new_found(removable: int) -> Found:
     """For a view in which up to `removable` nodes are removed."""
     waiting = np.empty(2 * (ENOUGH + _MOST_STRANGERS + removable) + 8, np.int64)
-    bands = np.empty((2 * AHEAD, BANDS), np.uint64)
+    bands = np.empty((2 * AHEAD, PROBES), np.uint64)
     return Found(np.empty(ENOUGH, np.int64), np.empty(ENOUGH), waiting, bands)
 
 
@@ -182,9 +182,9 @@ def _is_among(references: Integers, count: int, reference: int) -> bool:
 def prepare(view: View, sketch: Record, bands: Hashes) -> None:
     """Write a sketch's bands for `search`, which is faster if other work comes between."""
     _, slots, seed = view[0]
-    for band in range(BANDS):
-        bands[band] = band_of(sketch, band)
-        prefetch(slots, _home(slots, seed, bands[band]))
+    for probe in range(len(bands)):
+        bands[probe] = band_of(sketch, probe)
+        prefetch(slots, _home(slots, seed, bands[probe]))
 
 
 @inlined
@@ -197,14 +197,14 @@ def search(
     """
     own, base, removed = view
     total = reported = 0
-    for band in range(BANDS):
-        found.waiting[0] = _root_of(own, bands[band])
+    for band in bands:
+        found.waiting[0] = _root_of(own, band)
         count, strangers = int(found.waiting[0] != 0), 0
-        root = _root_of(base, bands[band]) if len(removed) else 0
+        root = _root_of(base, band) if len(removed) else 0
         if root:
             found.waiting[count], count = -root, count + 1
         while count and total < ENOUGH and strangers < _MOST_STRANGERS:
-            reference, count = _next_by_rank(view, band, found.waiting, count)
+            reference, count = _next_by_rank(view, tree_of(band), found.waiting, count)
             gone = reference == itself or (reference < 0 and removed[-reference])
             if gone or _is_among(found.references, total, reference):
                 continue

@@ -6,7 +6,16 @@ import numpy as np
 
 from streamfilter.kernels.jit import bare_kernel, inlined, kernel, step
 from streamfilter.model.arrays import Hashes, Integers, Record, Records
-from streamfilter.model.copies.sketches import FOLLOWS, NODE, REPORTED, TRAINED, draw, links_of
+from streamfilter.model.copies.sketches import (
+    BANDS,
+    FOLLOWS,
+    NODE,
+    PROBES,
+    REPORTED,
+    TRAINED,
+    draw,
+    links_of,
+)
 from streamfilter.model.copies.trees import (
     AHEAD,
     ENOUGH,
@@ -163,14 +172,14 @@ def _poll_all(
         for i in range(len(some)):
             sketch, place = room[i], first + i
             draw(hashes[offsets[place] : offsets[place + 1]], np.uint64(0), sketch)
-            prepare(view, sketch, found.bands[AHEAD + i])
+            prepare(view, sketch, found.bands[AHEAD + i][:BANDS])
             if len(tenants) and tenants[place]:
                 sketch["tenant"] = tenants[place]
-                prepare(view, sketch, found.bands[i])
+                prepare(view, sketch, found.bands[i][:BANDS])
         for i in range(len(some)):
             sketch, out = room[i], some[i]
             while True:
-                bands = found.bands[i if sketch["tenant"] else AHEAD + i]
+                bands = found.bands[i if sketch["tenant"] else AHEAD + i][:BANDS]
                 count = search(view, sketch, bands, _NEAR, 0, found)
                 if count:
                     vote = _vote(view, sketch, found, count, spam)
@@ -243,8 +252,10 @@ def sort_in(
         sketch, old, given = forest[0][new], places[example], weights[example]
         if not sketch["size"]:
             continue
-        prepare(view, sketch, found.bands[0])
-        count = search(view, sketch, found.bands[0], _LOOSE, old, found)
+        # A flood's few copies that share no band with the rest would each count as an example.
+        bands = found.bands[0][: BANDS if old and not given["copy"] else PROBES]
+        prepare(view, sketch, bands)
+        count = search(view, sketch, bands, _LOOSE, old, found)
         alike = _stand(view, sketch, found, count, spam, not old, given)
         if not old:
             given["fields"] = alike < _FIELD_COPIES and not given["doubt"]
