@@ -92,7 +92,7 @@ class Parameters(NamedTuple):
     """In the overlap, what a word that the label has not seen counts for."""
     run_length: float = 6.0
     """This deep in a run of one label's hard examples, an example gets half its weights."""
-    run_count: float = 0.6
+    run_count: float = 0.3
     """The share of its count that it keeps, however deep."""
     easy_odds: float = 2.4
     """The log-odds from which an example is not a hard one."""
