@@ -10,7 +10,7 @@ import numpy as np
 
 from streamfilter.kernels.jit import bare_kernel, inlined, kernel
 from streamfilter.model.arrays import Counts, Hashes, Integers, Rows
-from streamfilter.model.sieve import may_hold, new_sieve, put
+from streamfilter.model.sieve import new_sieve, put
 from streamfilter.text import FAMILY_SHIFT
 
 FAMILIES = 256
@@ -74,19 +74,6 @@ def find_rows(wanted: Hashes, slots: Rows, features: Hashes, seed: int) -> Rows:
                 i = pending[missed] = pending[place]
                 missed += np.uint64((rows[i] != 0) & (features[np.uint32(rows[i])] != wanted[i]))
             left, probe = int(np.int64(missed)), probe + np.uint64(1)
-    return rows
-
-
-@kernel
-def find_tenant_rows(wanted: Hashes, lookup: Lookup, sieve: Hashes) -> Rows:
-    """The same for tenants' features, most of which have no row. It overwrites `wanted`."""
-    rows, places, count = np.zeros(len(wanted), np.int32), np.empty(len(wanted), np.uint32), 0
-    for i in range(len(wanted)):
-        feature = wanted[np.uint64(count)] = wanted[i]
-        places[np.uint64(count)] = i
-        count += may_hold(sieve, feature)
-    for place, row in enumerate(find_rows(wanted[:count], *lookup)):
-        rows[places[place]] = row
     return rows
 
 

@@ -16,7 +16,11 @@ SCAM = "hi mum my phone broke, this is my new number, can you send me {} for lun
 
 @pytest.fixture
 def model():
-    rng, model = np.random.default_rng(0), Classifier()
+    return taught()
+
+
+def taught(**settings):
+    rng, model = np.random.default_rng(0), Classifier(**settings)
     labels = rng.integers(0, 2, 300)
     model.learn_many(topical(rng, labels), np.array(["spam", "ham"])[labels])
     return model
@@ -134,8 +138,8 @@ LOGIN = "lunch at home today with mum, your table code is {}, she says that it i
 
 @pytest.mark.parametrize("digits", [6, 8, 12])
 @pytest.mark.parametrize("links", [[""], ["home.example.com"] * 9 + ["home.example.org"]])
-def test_a_ham_template_with_another_host_stays_mixed(model, digits, links):
-    rng = random.Random(0)
+def test_a_ham_template_with_another_host_stays_mixed(digits, links):
+    rng, model = random.Random(0), taught(min_confidence=0.55)  # Only the host makes it unsure.
 
     def text(link):
         return f"{LOGIN.format(rng.randrange(10 ** (digits - 1), 10**digits))} {link}"

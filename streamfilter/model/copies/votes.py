@@ -153,7 +153,7 @@ def _is_relinked(view: View, sketch: Record, found: Found, count: int, ham: int,
                 agreeing += _is_ham(other, ham) and other["links"][kind] == node["links"][kind]
         most = max(most, agreeing)
     # Sums of money and references pass for numbers to call now and then, so there all must agree.
-    return most >= _TEMPLATE and most >= (hams if kind else 3 * hams / 4)
+    return most >= _TEMPLATE and most >= (hams if kind else 2 * hams / 3)
 
 
 @step

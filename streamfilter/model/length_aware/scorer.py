@@ -22,7 +22,6 @@ from streamfilter.model.counts import (
     Lookup,
     family_of,
     find_rows,
-    find_tenant_rows,
     is_known,
 )
 from streamfilter.model.encoding import Encoded, Labelled
@@ -49,6 +48,7 @@ from streamfilter.model.length_aware.scoring import (
     two_sidedness,
 )
 from streamfilter.model.length_aware.weighing import weigh_all
+from streamfilter.model.sieve import may_hold
 from streamfilter.model.tallying import cells_of, places_in, tally_all
 from streamfilter.text import SPACED_LETTERS, Family, as_visible
 
@@ -61,6 +61,19 @@ Batch = tuple[Hashes, Integers, Hashes]
 
 
 @kernel
+def _find_tenant_rows(wanted: Hashes, lookup: Lookup, sieve: Hashes) -> Rows:
+    """The rows of tenants' features, most of which have none. It overwrites `wanted`."""
+    rows, places, count = np.zeros(len(wanted), np.int32), np.empty(len(wanted), np.uint32), 0
+    for i in range(len(wanted)):
+        feature = wanted[np.uint64(count)] = wanted[i]
+        places[np.uint64(count)] = i
+        count += may_hold(sieve, feature)
+    for place, row in enumerate(find_rows(wanted[:count], *lookup)):
+        rows[places[place]] = row
+    return rows
+
+
+@kernel
 def _look_up(batch: Batch, lookup: Lookup, sieve: Hashes) -> tuple[Message, Rows]:
     """The rows of all features; and of the shared sums, followed by those of each tenant."""
     hashes, offsets, tenants = batch
@@ -69,7 +82,7 @@ def _look_up(batch: Batch, lookup: Lookup, sieve: Hashes) -> tuple[Message, Rows
     shared = find_rows(hashes, *lookup)
     own = shared[:0]
     if len(tenants):
-        own = find_tenant_rows(sums.tenant_features(hashes, offsets, tenants), lookup, sieve)
+        own = _find_tenant_rows(sums.tenant_features(hashes, offsets, tenants), lookup, sieve)
     return Message(hashes, shared, own), sum_rows
 
 
