@@ -82,7 +82,7 @@ def test_labelling_an_item_again_leaves_the_rest_of_its_earlier_group(web, visit
         ok(ann.post("/v1/feedback", json=said | {"text": WAVE.format(1000 + id)}))
 
     def answer(key, said):
-        expect(page.locator(".card.current")).to_contain_text("Zorblax")
+        expect(page.locator(".card.current:not([hidden])")).to_contain_text("Zorblax")
         page.keyboard.press(key)
         expect(page.get_by_role("status")).to_contain_text(said)
 
