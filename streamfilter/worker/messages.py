@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import chain
 
 from streamfilter.model import Judgements
 from streamfilter.rules.rule import Rule
@@ -60,14 +61,14 @@ class MessageConsumer(Consumer):
                 return 0
             settings, also = cache.head.settings, cache.policy.fields
             shares = self._second_core.shares(entries, backlog=len(entries) >= self.count)
-            batches = [batch for share in shares for batch in decode(settings, share, also)]
+            parts = [list(decode(settings, share, also)) for share in shares]
             if len(entries) >= self.count:
                 self.shared.backlog_seen_at = time.monotonic()
             busy = len(entries) >= min(self.count, _WORTH_READING_AHEAD)
-            self.note_read(len(entries), sum(batch.size for batch in batches))
+            self.note_read(len(entries), sum(batch.size for batch in chain(*parts)))
             if ahead and busy and not self.has_chores:
                 pipeline.request(self.count)
-            commits = self._score_all(batches)
+            commits = self._score_all(parts)
         self._send(commits)
         return len(entries)
 
@@ -95,15 +96,17 @@ class MessageConsumer(Consumer):
         self.shared.metrics.sample(model, messages)
         return model.judge(messages), rules
 
-    def _score_all(self, batches: Sequence[Batch]) -> list[_Commit]:
-        """Batches of new entries."""
+    def _score_all(self, parts: Sequence[Sequence[Batch]]) -> list[_Commit]:
+        """Batches of new entries, in a part for each thread."""
         started = time.monotonic()
+
+        def score(part: Sequence[Batch]) -> list[_Commit]:
+            return [self._commit_of(b, *self._judge(b), started, fresh=True) for b in part]
+
         try:
-            results = self._second_core.map(self._judge, batches)
+            return list(chain(*self._second_core.map(score, parts)))
         except Exception:
-            return [self._score(batch, fresh=True) for batch in batches]
-        pairs = zip(batches, results, strict=True)
-        return [self._commit_of(batch, *result, started, fresh=True) for batch, result in pairs]
+            return [self._score(batch, fresh=True) for batch in chain(*parts)]
 
     def _score(self, batch: Batch, *, fresh: bool) -> _Commit:
         """Entries that crash it become dead letters."""

@@ -1,4 +1,4 @@
-"""Scoring half of each batch on another thread, where that proves faster."""
+"""Scoring a part of each batch on another thread, where that proves faster."""
 
 import math
 import os
@@ -14,7 +14,8 @@ Result = TypeVar("Result")
 
 _FEWEST = 32  # Entries. With fewer, handing them over costs more than it saves.
 _ROUND = 6  # Batches that are timed together.
-_TRY_EVERY = 20  # Rounds.
+_TRY_EVERY = 6  # Rounds.
+_PARTS = (0.0, 1 / 6, 1 / 3, 1 / 2)
 
 
 def _cores() -> int:
@@ -24,19 +25,20 @@ def _cores() -> int:
 class SecondCore:
     """Only the kernels release the interpreter's lock, so more threads would gain little.
 
-    Whether a second one gains depends on the messages, the model and what else needs the cores,
-    such as Redis. So under a backlog it times both ways, and tries the slower now and then.
+    How much a second one should take, if anything, depends on the messages, the model and what else
+    needs its core, such as Redis. So under a backlog it times each part, and keeps to the fastest
+    but for a trial now and then.
     """
 
     def __init__(self, clock: Callable[[], float] = time.perf_counter) -> None:
         self._pool = ThreadPoolExecutor(1, "scoring") if _cores() > 1 else None
-        self._clock, self._is_sharing = clock, False
-        self._costs = {False: math.inf, True: math.inf}
+        self._clock, self._part = clock, _PARTS[0]
+        self._costs = dict.fromkeys(_PARTS, math.inf)
         self._rounds = self._batches = self._entries = 0
         self._started = 0.0
 
     def shares(self, entries: Sequence[Entry], *, backlog: bool) -> list[Sequence[Entry]]:
-        """The entries whole, or in two halves. Call it once for each batch that is read."""
+        """The entries whole, or in two parts. Call it once for each batch that is read."""
         if not self._pool or len(entries) < _FEWEST:
             self._batches = 0
             return [entries]
@@ -45,22 +47,29 @@ class SecondCore:
         if not backlog or self._batches in (0, _ROUND):
             self._batches, self._entries, self._started = 0, 0, self._clock()
         self._batches, self._entries = self._batches + backlog, self._entries + len(entries)
-        half = len(entries) // 2
-        return [entries[:half], entries[half:]] if self._is_sharing else [entries]
+        kept = len(entries) - math.ceil(self._part * len(entries))
+        return [entries[:kept], entries[kept:]] if self._part else [entries]
 
     def _choose(self, cost: float) -> None:
         """After a round that took this long for each entry. Noise only ever adds time."""
         costs, self._rounds = self._costs, self._rounds + 1
-        costs[self._is_sharing] = min(cost, (costs[self._is_sharing] + cost) / 2)
-        is_trial = self._rounds in (1, 3) or self._rounds % _TRY_EVERY == 0
-        self._is_sharing = not self._is_sharing if is_trial else costs[True] < costs[False]
+        costs[self._part] = min(cost, (costs[self._part] + cost) / 2)
+        if self._rounds < 2 * len(_PARTS):
+            self._part = _PARTS[self._rounds % len(_PARTS)]
+        elif self._rounds % _TRY_EVERY == 0:
+            self._part = _PARTS[self._rounds // _TRY_EVERY % len(_PARTS)]
+        else:
+            self._part = min(costs, key=costs.__getitem__)
 
-    def map(self, score: Callable[[Item], Result], batches: Sequence[Item]) -> list[Result]:
-        if not self._pool or len(batches) < 2:
-            return list(map(score, batches))
-        half = len(batches) // 2
-        other = self._pool.submit(lambda: list(map(score, batches[half:])))
+    def map(self, score: Callable[[Item], Result], shares: Sequence[Item]) -> list[Result]:
+        """Score what was made of each of the `shares`."""
+        if not self._pool or len(shares) < 2:
+            return list(map(score, shares))
+        other = self._pool.submit(score, shares[1])
         try:
-            return list(map(score, batches[:half])) + other.result()
+            first = score(shares[0])
+            # If the other thread has had no core so far, this one does not wait for it.
+            return [first, score(shares[1]) if other.cancel() else other.result()]
         finally:
-            wait([other])  # Even after an error, the model must not change under it.
+            if not other.cancel():
+                wait([other])  # Even after an error, the model must not change under it.

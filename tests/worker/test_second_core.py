@@ -1,3 +1,6 @@
+import threading
+from collections import Counter
+
 import pytest
 
 from streamfilter.worker import second_core
@@ -11,23 +14,31 @@ def two_cores(monkeypatch):
     monkeypatch.setattr(second_core, "_cores", lambda: 2)
 
 
-def test_it_settles_on_the_faster_way_and_notices_a_change():
+def test_it_settles_on_the_fastest_part_and_notices_a_change():
     now = [0.0]
     core = second_core.SecondCore(lambda: now[0])
 
-    def share_halved(whole, halved):
-        ways = []
+    def usual_part(best, slowness):
+        parts = []
         for _ in range(1000):
-            ways.append(len(core.shares(BATCH, backlog=True)) == 2)
-            now[0] += halved if ways[-1] else whole
-        return sum(ways[-500:]) / 500
+            parts.append(len(BATCH) - len(core.shares(BATCH, backlog=True)[0]))
+            now[0] += slowness * (1 + abs(parts[-1] - best) / 100)
+        return Counter(parts[-500:]).most_common(1)[0]
 
-    assert share_halved(whole=1.0, halved=0.8) > 0.9
-    assert share_halved(whole=1.0, halved=1.2) < 0.1
-    assert share_halved(whole=5.0, halved=3.0) > 0.9
+    for best, slowness in (50, 1), (0, 1), (17, 5), (34, 0.5):
+        part, times = usual_part(best, slowness)
+        assert part == best and times > 400
 
 
-def test_halves_get_the_same_verdicts_in_the_same_order(own, monkeypatch):
+def test_a_share_that_the_other_thread_has_not_begun_is_taken_back():
+    core, release = second_core.SecondCore(), threading.Event()
+    core._pool.submit(release.wait, 10)
+    threads = core.map(lambda _: threading.current_thread(), ["first", "second"])
+    release.set()
+    assert threads == [threading.current_thread()] * 2
+
+
+def test_two_shares_get_the_same_verdicts_in_the_same_order(own, monkeypatch):
     texts = [HAM * 30, SPAM * 30, "xylophone " * 90] * 40
     own.train()
     own.client.send_many(texts)
