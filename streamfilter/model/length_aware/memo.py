@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamfilter.kernels.instructions import LANES
+from streamfilter.kernels.instructions import LANES, sum_rows
 from streamfilter.kernels.jit import finite_inlined, kernel
-from streamfilter.model.arrays import Counts, Hashes, Record, Records, Rows, Singles
+from streamfilter.model.arrays import Counts, Floats, Hashes, Record, Records, Rows, Singles
 from streamfilter.model.counts import TEXT_FAMILIES, family_of
 from streamfilter.model.length_aware.evidence import (
     BLOCK,
@@ -42,6 +42,8 @@ class Memo(NamedTuple):
     """Which of those rows belongs to each feature that was last recalled."""
     missing: Hashes
     missing_rows: Rows
+    total: Singles
+    """Room for a row."""
 
 
 class Keeper:
@@ -69,8 +71,8 @@ class Keeper:
 
 @kernel
 def new_memo(serials: Rows, evidence: Singles) -> Memo:
-    rows = np.empty((2, SPAN), np.int32)
-    return Memo(serials, evidence, rows[0], np.empty(SPAN, np.uint64), rows[1])
+    rows, total = np.empty((2, SPAN), np.int32), np.zeros(evidence.shape[1], np.float32)
+    return Memo(serials, evidence, rows[0], np.empty(SPAN, np.uint64), rows[1], total)
 
 
 @finite_inlined
@@ -85,7 +87,7 @@ def recall(
     memo: Memo,
 ) -> None:
     """Fill in `memo.places` for up to `SPAN` features. They hold until the next call."""
-    serials, evidence, places, missing, missing_rows = memo
+    serials, evidence, places, missing, missing_rows, _ = memo
     if serials[_NEXT] - serials[_FIRST] + SPAN > len(evidence):
         serials[_FIRST] = serials[_NEXT]
     first, following, lacking = serials[_FIRST], serials[_NEXT], 0
@@ -105,3 +107,21 @@ def recall(
             for number in range(starts_of(counts.shape[1])[-1]):
                 remembered[number] = block[number, i]
     serials[_NEXT] = following + lacking
+
+
+@finite_inlined
+def add_up(memo: Memo, count: int, sums: Floats) -> None:
+    """Add to `sums` the evidence of the `count` features that were last recalled."""
+    places, total = memo.places[:count], memo.total
+    if len(total) > 4 * LANES:  # With many labels, memory is read fastest a whole row at a time.
+        for place in places:
+            row = memo.evidence[np.uint32(place)]
+            for number in range(len(row)):
+                total[number] += row[number]
+        for number in range(len(total)):
+            sums[number], total[number] = sums[number] + total[number], 0
+        return
+    for column in range(0, len(total), LANES):
+        totals, some = sum_rows(memo.evidence, places, column), sums[column:]
+        for lane in range(LANES):
+            some[lane] += totals[lane]

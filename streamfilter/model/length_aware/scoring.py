@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamfilter.kernels.arithmetic import quick_log
-from streamfilter.kernels.instructions import LANES, sum_rows
+from streamfilter.kernels.instructions import LANES
 from streamfilter.kernels.jit import finite_inlined, finite_step, kernel
 from streamfilter.model.arrays import Counts, Floats, Record, Records
 from streamfilter.model.length_aware.evidence import (
@@ -23,7 +23,7 @@ from streamfilter.model.length_aware.evidence import (
     starts_of,
     weigh_block,
 )
-from streamfilter.model.length_aware.memo import SPAN, Memo, recall
+from streamfilter.model.length_aware.memo import SPAN, Memo, add_up, recall
 from streamfilter.model.length_aware.parameters import PUSH_UNIT
 from streamfilter.model.length_aware.rates import Fit, Rates, new_rates
 
@@ -100,11 +100,7 @@ def score_from_memo(
     for start in range(0, len(message.hashes), SPAN):
         part = part_of(message, start, start + SPAN)
         recall(p, traits, part, counts, rates, fit, block, memo)
-        places = memo.places[: len(part.hashes)]
-        for column in range(0, memo.evidence.shape[1], LANES):
-            totals, sums = sum_rows(memo.evidence, places, column), terms.sums[column:]
-            for lane in range(LANES):
-                sums[lane] += totals[lane]
+        add_up(memo, len(part.hashes), terms.sums)
     return _divide(p, rates, fit, terms)
 
 
