@@ -33,7 +33,7 @@ from streamfilter.ledger.undo import Summary, undone
 from streamfilter.model import Model
 from streamfilter.model.explanation import Explanation, explain
 from streamfilter.model.parallel import in_parallel
-from streamfilter.model.verdicts import classify
+from streamfilter.model.verdicts import classify, classify_text
 from streamfilter.policy import entries
 from streamfilter.policy.applying import Policy
 from streamfilter.records import Outcome, Stamp, Verdict, as_bytes, now
@@ -184,6 +184,10 @@ class Classifier:
     def classify(self, message: Message | None = None, /, **fields: object) -> Verdict:
         if fields or message is None:
             message = fields_of(self.settings, message, **fields)
+        elif isinstance(message, str) and not self._entries:
+            verdict = classify_text(self._model, message, self._store.revision)
+            if verdict:
+                return verdict
         return self._classify([message])[0]
 
     def classify_many(self, messages: Iterable[Message]) -> list[Verdict]:

@@ -272,6 +272,11 @@ class Settings:
         return tuple(dict.fromkeys(self.fields + self.keep))
 
     @cached_property
+    def is_plain(self) -> bool:
+        """Whether a message is one text and nothing else."""
+        return self.columns == self.text[:1] and not self.mail_field
+
+    @cached_property
     def columns(self) -> tuple[str, ...]:
         """What the model is given of a message: its fields, then its tenant if there are any."""
         return (*self.fields, self.tenant_field) if self.tenant_field else self.fields

@@ -1,9 +1,12 @@
 import gc
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 
 from streamfilter import Classifier, InputError, SettingsError
+from tests.model.support import TOPICS, topical
 
 
 @pytest.fixture
@@ -22,6 +25,24 @@ def test_every_way_to_give_a_message_gives_one_verdict(model):
     assert model.classify(text="free prize") == model.explain("free prize").verdict == verdict
     assert pickle.loads(pickle.dumps(verdict)) == verdict
     assert model.classify("free prize \ud83d").guess == "spam"
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"event_model": "textbook"}, {"tokenizer": "words"}, {"labels": ["ham", "spam", "code"]}],
+)
+def test_one_text_gets_the_verdict_that_it_gets_in_a_list(settings):
+    rng, model = np.random.default_rng(1), Classifier(**settings)
+    truth = rng.permutation(90) % len(model.settings.labels)
+    examples = topical(rng, truth)
+    hidden = f"lunch at home<p hidden>{TOPICS[0]}</p>"
+    edges = ["", " ", hidden, "é" * 2048, "ﬃ " * 1024, "a1" * 2048, "win " * 1025, "win \ud83d"]
+    texts = [*examples[:9], *edges, *topical(rng, truth[:20], 3)]
+    for taught in slice(0), slice(0, 40), slice(40, None):
+        model.learn_many(examples[taught], [model.settings.labels[n] for n in truth[taught]])
+        assert list(map(model.classify, texts)) == model.classify_many(texts)
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(model.classify, texts * 20)) == model.classify_many(texts) * 20
 
 
 def test_an_example_is_known_by_its_id_or_its_content(model):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamfilter.kernels.jit import inlined, kernel
+from streamfilter.kernels.jit import bare_kernel, inlined
 from streamfilter.model.arrays import Floats, Integers, Record, Records
 from streamfilter.model.event_model import NOISY, PADDED, SEEN, TRAINED
 from streamfilter.records import LOW_CONFIDENCE, MIXED, NO_EVIDENCE, SURE, UNTRAINED
@@ -29,6 +29,11 @@ class Judgements(NamedTuple):
     """An index into `records.REASONS`; 0 where the guess is sure."""
     likes: dict[int, bytes]
     """By a message's place, the key of the example that decided it as a near copy."""
+
+
+def room_for_one(labels: int) -> Judgements:
+    guess, reason = np.empty((2, 1), np.int64)
+    return Judgements(np.empty((1, labels)), np.empty(1), guess, reason, {})
 
 
 @inlined
@@ -62,18 +67,21 @@ def _apply_vote(row: Floats, vote: Record, notes: int, thresholds: Floats) -> bo
     return True
 
 
-@kernel
+@bare_kernel
 def decide(
-    scores: Floats, notes: Integers, votes: Records, thresholds: Floats, ham: int
-) -> tuple[Floats, Integers, int]:
-    """Turn the scores into probabilities, in place, and choose.
+    scores: Floats,
+    notes: Integers,
+    votes: Records,
+    thresholds: Floats,
+    ham: int,
+    probability: Floats,
+    guesses: Integers,
+) -> int:
+    """Turn the scores into probabilities and the notes into reasons, in place, and guess.
 
-    `votes` may be empty, and `thresholds` has a row for each message or one for all. Returns the
-    probability of each guess; rows of the guesses, the reasons, and the reference of the nearest
-    example where a vote decided; and how many a vote decided.
+    `votes` may be empty, and `thresholds` has a row for each message or one for all. Returns how
+    many a vote decided. Only those votes keep their `nearest`.
     """
-    probability, out = np.empty(len(scores)), np.zeros((3, len(scores)), np.int64)
-    guesses, reasons, nearest = out[0], out[1], out[2]
     likes = 0
     for message in range(len(scores)):
         row, guess, least = scores[message], 0, thresholds[min(message, len(thresholds) - 1)]
@@ -92,7 +100,8 @@ def decide(
         elif not like and guess == ham:
             relinked = len(votes) > 0 and votes[message]["relinked"] != 0
             reason = MIXED if relinked or notes[message] & PADDED else SURE
-        probability[message], guesses[message], reasons[message] = row[guess], guess, reason
-        if like:
-            nearest[message], likes = votes[message]["nearest"], likes + 1
-    return probability, out, likes
+        probability[message], guesses[message], notes[message] = row[guess], guess, reason
+        if len(votes):
+            votes[message]["nearest"] *= like
+        likes += like
+    return likes

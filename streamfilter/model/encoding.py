@@ -18,10 +18,13 @@ from streamfilter.text import FAMILY_SHIFT, MAX_FEATURES, Features, tokenize
 Column = Sequence[bytes]
 """One field of every message in a batch. A missing value is empty."""
 
+Batch = tuple[Hashes, Integers, Hashes]
+"""The hashes, offsets and tenants of `Encoded`, as kernels take them."""
+
 _HASH_BITS = np.uint64((1 << FAMILY_SHIFT) - 1)
 _NO_NUMBERS: Floats = np.empty((0, 0))
 _NO_CATEGORIES: Hashes = np.empty((0, 0), np.uint64)
-_NO_TENANTS: Hashes = np.empty(0, np.uint64)
+NO_TENANTS: Hashes = np.empty(0, np.uint64)
 _NONE_TRAINED: Flags = np.empty(0, np.bool_)
 
 
@@ -38,12 +41,16 @@ class Encoded(NamedTuple):
     """By categorical field and message; 0 is missing."""
     not_numbers: int = 0
     """How many values of numeric fields were something else, and count as missing."""
-    tenants: Hashes = _NO_TENANTS
+    tenants: Hashes = NO_TENANTS
     """A hash of each message's tenant, 0 for the shared model. Empty if there are no tenants."""
 
     @property
     def size(self) -> int:
         return len(self.offsets) - 1
+
+    @property
+    def batch(self) -> Batch:
+        return self.hashes, self.offsets, self.tenants
 
     def every_tenant(self) -> Hashes:
         """One for each message, even where the filter has no tenants."""
@@ -123,7 +130,7 @@ def encode(
     settings: Settings, columns: Sequence[Column], features: Features | None = None
 ) -> Encoded:
     """`columns` has one column for each of `settings.columns`. `features` saves tokenizing."""
-    tenants = _NO_TENANTS
+    tenants = NO_TENANTS
     if settings.tenant_field:
         *columns, names = columns
         tenants = np.fromiter(map(_tenant, names), np.uint64, len(names))

@@ -3,7 +3,7 @@
 from typing import NamedTuple, Protocol
 
 from streamfilter.model.arrays import Floats, Integers, Records
-from streamfilter.model.encoding import Encoded, Labelled
+from streamfilter.model.encoding import Batch, Encoded, Labelled
 
 ABSENT = -1e9
 """The score of a label that has no examples."""
@@ -39,6 +39,9 @@ class EventModel(Protocol):
     """Whether examples differ in weight, so that near copies and re-weighing apply."""
 
     def score(self, messages: Encoded) -> Scores: ...
+
+    def score_into(self, batch: Batch, scores: Floats, notes: Integers) -> bool:
+        """The same into the caller's arrays. Returns `hiding`."""
 
     def contributions(self, message: Encoded) -> Floats:
         """What each feature of one message adds to each label's score. The rest is the prior."""

@@ -13,7 +13,7 @@ from streamfilter.model.copies import Copies
 from streamfilter.model.copies.votes import VOTE
 from streamfilter.model.counts import TENANT_FAMILY, TEXT_FAMILIES, CountTable
 from streamfilter.model.deciding import Judgements, decide
-from streamfilter.model.encoding import Encoded, Labelled
+from streamfilter.model.encoding import Batch, Encoded, Labelled
 from streamfilter.model.event_model import EventModel, Scores
 from streamfilter.model.fields import Numbers, categorical
 from streamfilter.model.hidden import with_hidden_text
@@ -141,15 +141,26 @@ class Model:
 
     def judge(self, messages: Encoded) -> Judgements:
         scores, notes, _ = self.scores(messages)
-        votes = _NO_VOTES
-        if self.text.weighs:
-            votes = self._copies.poll(messages, self._spam, self._ham)
-        thresholds, likes = self._thresholds_for(messages), {}
-        probability, chosen, any_likes = decide(scores, notes, votes, thresholds, self._ham)
-        if any_likes:
-            liked = chosen[2].nonzero()[0]
-            likes = dict(zip(liked.tolist(), self._copies.keys_of(chosen[2, liked]), strict=True))
-        return Judgements(scores, probability, chosen[0], chosen[1], likes)
+        judged = Judgements(scores, np.empty(len(notes)), np.empty_like(notes), notes, {})
+        self._decide(messages.batch, self._thresholds_for(messages), judged)
+        return judged
+
+    def judge_into(self, batch: Batch, judged: Judgements) -> bool:
+        """The same into the caller's arrays, for text alone. False if some of that is hidden."""
+        if self.text.score_into(batch, judged.probabilities, judged.reason):
+            return False
+        judged.likes.clear()
+        self._decide(batch, self._thresholds, judged)
+        return True
+
+    def _decide(self, batch: Batch, thresholds: Floats, judged: Judgements) -> None:
+        """`judged` comes with the scores and the notes, in place of probabilities and reasons."""
+        scores, probability, guess, notes, likes = judged
+        votes = self._copies.poll(batch, self._spam, self._ham) if self.text.weighs else _NO_VOTES
+        if decide(scores, notes, votes, thresholds, self._ham, probability, guess):
+            nearest = votes["nearest"]
+            liked = nearest.nonzero()[0]
+            likes.update(zip(liked.tolist(), self._copies.keys_of(nearest[liked]), strict=True))
 
     def _thresholds_for(self, messages: Encoded) -> Floats:
         if not self._own_thresholds or not len(messages.tenants):

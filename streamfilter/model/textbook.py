@@ -11,7 +11,7 @@ from streamfilter.kernels.jit import inlined, kernel
 from streamfilter.model import sums
 from streamfilter.model.arrays import Counts, Floats, Hashes, Integers, Records, Rows
 from streamfilter.model.counts import TEXT_FAMILIES, CountTable, family_of, is_known
-from streamfilter.model.encoding import Encoded, Labelled
+from streamfilter.model.encoding import Batch, Encoded, Labelled
 from streamfilter.model.event_model import ABSENT, SEEN, TRAINED, Scores
 from streamfilter.text import EVIDENCE
 
@@ -99,9 +99,15 @@ class Textbook:
         return self._fit
 
     def score(self, messages: Encoded) -> Scores:
-        hashes, table = messages.hashes, self._table
-        rows = table.find(hashes)
-        return Scores(*_score(hashes, rows, messages.offsets, table.counts, *self._fitted()))
+        return Scores(*self._score(messages.batch))
+
+    def score_into(self, batch: Batch, scores: Floats, notes: Integers) -> bool:
+        scores[:], notes[:] = self._score(batch)
+        return False
+
+    def _score(self, batch: Batch) -> tuple[Floats, Integers]:
+        (hashes, offsets, _), table = batch, self._table
+        return _score(hashes, table.find(hashes), offsets, table.counts, *self._fitted())
 
     def contributions(self, message: Encoded) -> Floats:
         apart = message._replace(offsets=np.arange(len(message.hashes) + 1))

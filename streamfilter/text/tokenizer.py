@@ -103,6 +103,22 @@ def _tokenize(texts: Sequence[bytes], words_only: bool, watched: Filter, hits: H
     return Features(parts[0] if len(parts) == 1 else np.concatenate(parts), offsets)
 
 
+class OneText:
+    """`tokenize` for one text after another, each time into the same arrays."""
+
+    LONGEST = 4096
+    """In bytes."""
+
+    def __init__(self) -> None:
+        space, self._length = Workspace(self.LONGEST), np.zeros(1, np.int64)
+        self._out, self.offsets = space.out, np.zeros(2, np.int64)
+        self._rest = _SEED, *space.arrays, self.offsets, NOTHING, _NO_HITS
+
+    def hashes(self, text: bytes, tokenizer: str) -> NDArray[np.uint64]:
+        self._length[0] = len(text)
+        return self._out[: run(text, self._length, 0, 0, _WORDS_ONLY[tokenizer], *self._rest)[2]]
+
+
 def locate(text: str, tokenizer: str = "default") -> list[Span]:
     """The features that `tokenize` gives for a text, each with the place it first occurs."""
     data = _SURROGATES.sub("\ufffd", text).encode()

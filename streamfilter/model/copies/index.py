@@ -10,7 +10,7 @@ from streamfilter.model.arrays import Integers, Records
 from streamfilter.model.copies import votes
 from streamfilter.model.copies.sketches import BANDS, FOLLOWS, NODE, REPORTED, SKETCH, TRAINED
 from streamfilter.model.copies.trees import Forest, View, link_all, new_found, rehashed
-from streamfilter.model.encoding import Encoded, Labelled
+from streamfilter.model.encoding import Batch, Labelled
 
 _SIZE = SKETCH.itemsize
 _NONE_REMOVED = np.zeros(0, np.bool_)
@@ -59,10 +59,11 @@ class Copies:
     def _view(self) -> View:
         return self._forest, (self._base or self)._forest, self._removed
 
-    def poll(self, messages: Encoded, spam: int, ham: int = -1) -> Records:
+    def poll(self, batch: Batch, spam: int, ham: int = -1) -> Records:
         """The `votes.VOTE` on each message. `spam` and `ham` are the labels so named, or -1."""
-        batch = messages.hashes, messages.offsets, messages.tenants
-        return votes.poll(self._view, batch, spam, ham)
+        cast = np.zeros(len(batch[1]) - 1, votes.VOTE)
+        votes.poll(self._forest, batch, spam, ham, cast)
+        return cast
 
     def keys_of(self, references: Integers) -> list[bytes]:
         return list(map(self._keys.__getitem__, references.tolist()))

@@ -19,6 +19,7 @@ from streamfilter.model.copies.sketches import (
 from streamfilter.model.copies.trees import (
     AHEAD,
     ENOUGH,
+    Forest,
     Found,
     View,
     link,
@@ -27,6 +28,7 @@ from streamfilter.model.copies.trees import (
     prepare,
     search,
 )
+from streamfilter.model.encoding import Batch
 
 # The similarity from which two texts are near copies. In a flood of short texts with rotating
 # words few pairs are that near, so a text is also a copy of a crowd that is loosely like it.
@@ -159,7 +161,7 @@ def _is_relinked(view: View, sketch: Record, found: Found, count: int, ham: int,
 @step
 def _poll_all(
     view: View,
-    batch: tuple[Hashes, Integers, Hashes],
+    batch: Batch,
     spam: int,
     ham: int,
     room: Records,
@@ -192,11 +194,10 @@ def _poll_all(
 
 
 @kernel
-def poll(view: View, batch: tuple[Hashes, Integers, Hashes], spam: int, ham: int) -> Records:
-    """The vote on each message of a batch, given as its hashes, offsets and tenants."""
-    votes, sketches = np.zeros(len(batch[1]) - 1, VOTE), np.empty(AHEAD, NODE)
-    _poll_all(view, batch, spam, ham, sketches, new_found(0), votes)
-    return votes
+def poll(forest: Forest, batch: Batch, spam: int, ham: int, votes: Records) -> None:
+    """Fill in the vote on each message of a batch."""
+    view = forest, forest, np.empty(0, np.bool_)
+    _poll_all(view, batch, spam, ham, np.empty(AHEAD, NODE), new_found(0), votes)
 
 
 @bare_kernel

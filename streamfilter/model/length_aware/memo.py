@@ -29,6 +29,7 @@ _BYTES = 32 << 20  # For each thread that scores. Only the pages in use take up 
 # The keys. Unknown features of one family all have the same evidence.
 _FIRST, _NEXT = TEXT_FAMILIES, TEXT_FAMILIES + 1  # These two hold serial numbers of the memo's own.
 _ROWS = TEXT_FAMILIES + 2
+_LAST_SERIAL = 1 << 30
 
 
 class Memo(NamedTuple):
@@ -57,16 +58,17 @@ class Keeper:
 
     def arrays(self, owner: object, counts: Counts) -> tuple[Rows, Singles]:
         """For `new_memo`. `owner` is another object whenever the counts have changed or moved."""
-        if owner is not self._owner:
-            width = -(-starts_of(counts.shape[1])[-1] // LANES) * LANES
-            self._evidence = self._memory[: len(self._memory) // width * width].reshape(-1, width)
+        if owner is not self._owner or len(self._serials) < _ROWS + len(counts):
+            self._forget(counts)
             self._owner = owner
-            if len(self._serials):
-                self._serials[_FIRST] = self._serials[_NEXT]
-        if len(self._serials) < _ROWS + len(counts) or self._serials[_NEXT] > 1 << 30:
-            self._serials = np.zeros(_ROWS + len(counts), np.int32)
-            self._serials[_FIRST] = self._serials[_NEXT] = 1
         return self._serials, self._evidence
+
+    def _forget(self, counts: Counts) -> None:
+        width = -(-starts_of(counts.shape[1])[-1] // LANES) * LANES
+        self._evidence = self._memory[: len(self._memory) // width * width].reshape(-1, width)
+        if len(self._serials) < _ROWS + len(counts):
+            self._serials = np.zeros(_ROWS + len(counts), np.int32)
+        self._serials[_FIRST] = self._serials[_NEXT] = max(self._serials[_NEXT], 1)
 
 
 @kernel
@@ -88,6 +90,9 @@ def recall(
 ) -> None:
     """Fill in `memo.places` for up to `SPAN` features. They hold until the next call."""
     serials, evidence, places, missing, missing_rows, _ = memo
+    if serials[_NEXT] > _LAST_SERIAL:
+        serials[:] = 0
+        serials[_FIRST] = serials[_NEXT] = 1
     if serials[_NEXT] - serials[_FIRST] + SPAN > len(evidence):
         serials[_FIRST] = serials[_NEXT]
     first, following, lacking = serials[_FIRST], serials[_NEXT], 0

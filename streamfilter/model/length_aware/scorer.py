@@ -24,7 +24,7 @@ from streamfilter.model.counts import (
     find_rows,
     is_known,
 )
-from streamfilter.model.encoding import Encoded, Labelled
+from streamfilter.model.encoding import Batch, Encoded, Labelled
 from streamfilter.model.event_model import ABSENT, HIDES, ONE_SIDED, PADDED, SEEN, Scores
 from streamfilter.model.length_aware.evidence import (
     BLOCK,
@@ -35,7 +35,7 @@ from streamfilter.model.length_aware.evidence import (
 )
 from streamfilter.model.length_aware.memo import SPAN, Keeper, Memo, new_memo
 from streamfilter.model.length_aware.parameters import PUSH_UNIT, Packed, Parameters, packed
-from streamfilter.model.length_aware.parts import find_part, mixed_strength
+from streamfilter.model.length_aware.parts import Part, find_part, mixed_strength
 from streamfilter.model.length_aware.rates import Fit, Rates, estimate
 from streamfilter.model.length_aware.scoring import (
     Room,
@@ -55,9 +55,6 @@ from streamfilter.text import SPACED_LETTERS, Family, as_visible
 _HIDDEN = Family.HIDDEN.value
 _SHARED_SUMS = np.zeros(1, np.uint64)
 _idle_keepers: list[Keeper] = []
-
-Batch = tuple[Hashes, Integers, Hashes]
-"""The hashes, offsets and tenants of `Encoded`."""
 
 
 @kernel
@@ -144,11 +141,12 @@ def _score_all(
     room: Room,
     memo: Memo,
     ham: int,
-    out: tuple[Floats, Integers, Integers],
-) -> None:
+    scores: Floats,
+    notes: Integers,
+) -> tuple[bool, int, int]:
     p, traits = constants[0][0], constants[1]
     (_, offsets, tenants), (features, sum_rows) = batch, found
-    (rates, _, terms), (scores, notes, last_part) = room, out
+    (rates, _, terms), hiding, part = room, False, Part(0.0, 0, 0)
     fit, was_owned = _fit_for(p, counts, sum_rows, 0, False, rates), False
     for place in range(len(notes)):
         owned = _is_owned(counts, sum_rows, tenants, place)
@@ -168,12 +166,13 @@ def _score_all(
                 score = math.log(max(rates.sums[sums.DISTINCT, label], 1))
             scores[place, label] = score if rates.sums[sums.EXAMPLES, label] else ABSENT
         hides = len(message.hashes) < offsets[place + 1] - offsets[place]
+        hiding |= hides
         notes[place] = fit.notes | SEEN * seen | ONE_SIDED * (sided < 1) | HIDES * hides
         if guess == ham:
             least = mixed_strength(p, rates, ham)
             part = find_part(p, traits, message, counts, fit, room, divisor, ham, least)
             notes[place] |= PADDED * (part.end > 0)
-            last_part[0], last_part[1] = part.start, part.end
+    return hiding, part.start, part.end
 
 
 @kernel
@@ -185,13 +184,13 @@ def _score(
     counts: Counts,
     remembered: tuple[Rows, Singles],
     ham: int,
-) -> tuple[Floats, Integers, bool, int, int]:
-    """The fields of `Scores`; then the start and end of the part in the last message of ham."""
-    size, labels = len(batch[1]) - 1, counts.shape[1]
-    out = np.empty((size, labels)), np.empty(size, np.int64), np.zeros(2, np.int64)
-    found, memo = _look_up(batch, lookup, sieve), new_memo(*remembered)
-    _score_all(constants, batch, found, counts, new_room(labels), memo, ham, out)
-    return out[0], out[1], bool((out[1] & HIDES).any()), out[2][0], out[2][1]
+    scores: Floats,
+    notes: Integers,
+) -> tuple[bool, int, int]:
+    """Returns `Scores.hiding`, and the start and end of the part in the last message of ham."""
+    found, room = _look_up(batch, lookup, sieve), new_room(counts.shape[1])
+    memo = new_memo(*remembered)
+    return _score_all(constants, batch, found, counts, room, memo, ham, scores, notes)
 
 
 @finite_step
@@ -248,28 +247,41 @@ class LengthAware:
         self._version = object()
 
     def score(self, messages: Encoded) -> Scores:
-        return Scores(*self._score(messages)[:3])
+        scores, notes = self._room(messages.size)
+        return Scores(scores, notes, self._score(messages.batch, scores, notes)[0])
+
+    def score_into(self, batch: Batch, scores: Floats, notes: Integers) -> bool:
+        return self._score(batch, scores, notes)[0]
 
     def part(self, message: Encoded) -> range:
-        return range(*self._score(message)[3:])
+        return range(*self._score(message.batch, *self._room(1))[1:])
 
-    def _score(self, messages: Encoded) -> tuple[Floats, Integers, bool, int, int]:
-        batch = messages.hashes, messages.offsets, messages.tenants
-        table = self._table
+    def _room(self, size: int) -> tuple[Floats, Integers]:
+        return np.empty((size, self._table.counts.shape[1])), np.empty(size, np.int64)
+
+    def _score(self, batch: Batch, scores: Floats, notes: Integers) -> tuple[bool, int, int]:
         try:
             keeper = _idle_keepers.pop()
         except IndexError:
             keeper = Keeper()
-        remembered = keeper.arrays(self._version, table.counts)
-        scored = _score(
-            self._constants, batch, table.lookup, table.sieve, table.counts, remembered, self._ham
+        table = self._table
+        memo = keeper.arrays(self._version, table.counts)
+        found = _score(
+            self._constants,
+            batch,
+            table.lookup,
+            table.sieve,
+            table.counts,
+            memo,
+            self._ham,
+            scores,
+            notes,
         )
         _idle_keepers.append(keeper)
-        return scored
+        return found
 
     def contributions(self, message: Encoded) -> Floats:
-        batch = message.hashes, message.offsets, message.tenants
-        table = self._table
+        batch, table = message.batch, self._table
         return _split(self._constants, batch, table.lookup, table.sieve, table.counts, self._ham)
 
     def weigh(self, examples: Labelled, weights: Records, before: Records) -> None:

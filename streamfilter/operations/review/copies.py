@@ -49,7 +49,7 @@ class NearCopies:
         return messages.capped()._replace(tenants=messages.every_tenant() | np.uint64(1))
 
     def _find(self, messages: Encoded) -> list[str]:
-        votes = self._index.poll(messages, spam=_LABEL)
+        votes = self._index.poll(messages.batch, spam=_LABEL)
         nearest = self._index.keys_of(votes["nearest"] * (votes["votes"] > 0))
         return [key.decode() for key in nearest]
 
