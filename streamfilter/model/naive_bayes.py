@@ -240,11 +240,18 @@ class Model:
         """What a draft has changed; for any other model, everything."""
         before = self._base_totals
         totals = {name: n for name, n in self.totals.items() if n != before.get(name, 0)}
-        keys = list(self._copies.changed() | self.numbers.entries.keys())
+        return Change(*self.table.cells(), totals, self.sketches_of(list(self.sketched())))
+
+    def sketched(self) -> set[bytes]:
+        """The keys of the sketches that `change` holds."""
+        return self._copies.changed() | self.numbers.entries.keys()
+
+    def sketches_of(self, keys: Sequence[bytes]) -> dict[bytes, bytes]:
+        """As they are stored. All at once, they would take half as much memory as the model."""
         sketches = dict(zip(keys, self._copies.sketches_of(keys), strict=True))
         if self.settings.numeric:
-            sketches = {key: self.numbers.entry(key) + text for key, text in sketches.items()}
-        return Change(*self.table.cells(), totals, sketches)
+            return {key: self.numbers.entry(key) + text for key, text in sketches.items()}
+        return sketches
 
     def apply(self, change: Change) -> None:
         self.table.assign(change.features, change.labels, change.counts)

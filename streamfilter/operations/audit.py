@@ -48,7 +48,10 @@ def _compare(filter: Filter, advance: Callable[[int], None]) -> tuple[int, list[
     for name in sorted(stored.totals.keys() | summed.totals.keys()):
         if stored.totals.get(name, 0) != summed.totals.get(name, 0):
             problems.append(f"the total '{name}' differs from the examples' sum")
-    if stored.change().sketches != summed.change().sketches:
+    pages = batches(keys := stored.sketched(), len)
+    if keys != summed.sketched() or any(
+        stored.sketches_of(p) != summed.sketches_of(p) for p in pages
+    ):
         problems.append("the sketches do not match the examples")
     return int(summed.examples.sum()), problems
 

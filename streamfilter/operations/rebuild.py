@@ -8,7 +8,6 @@ import secrets
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
-from itertools import islice
 from typing import Any, Self
 
 import orjson
@@ -102,13 +101,12 @@ class Builder:
         return self._stored.total() if tenant is None else self._stored[tenant]
 
     def _pages(self) -> Iterator[Change]:
-        whole = self._model.change()
-        for start in range(0, len(whole.features), MAX_WORK):
+        features, labels, cells = self._model.table.cells()
+        for start in range(0, len(features), MAX_WORK):
             part = slice(start, start + MAX_WORK)
-            yield Change(whole.features[part], whole.labels[part], whole.counts[part], {}, {})
-        sketches = iter(whole.sketches.items())
-        while page := dict(islice(sketches, _FIELDS_A_WRITE)):
-            yield counts.NO_CHANGE._replace(sketches=page)
+            yield Change(features[part], labels[part], cells[part], {}, {})
+        for keys in batches(self._model.sketched(), len, _FIELDS_A_WRITE):
+            yield counts.NO_CHANGE._replace(sketches=self._model.sketches_of(keys))
 
     def _write_policy(self, entries: Entries) -> None:
         for batch in batches(entries.items(), lambda entry: len(entry[1]), _FIELDS_A_WRITE):

@@ -16,7 +16,15 @@ import numpy as np
 from streamfilter.kernels.instructions import prefetch
 from streamfilter.kernels.jit import bare_kernel, inlined, kernel, step
 from streamfilter.model.arrays import Flags, Floats, Hashes, Integers, Record, Records
-from streamfilter.model.copies.sketches import BANDS, PROBES, REPORTED, band_of, similarity, tree_of
+from streamfilter.model.copies.sketches import (
+    BANDS,
+    NODE,
+    PROBES,
+    REPORTED,
+    band_of,
+    similarity,
+    tree_of,
+)
 
 ENOUGH = 16
 """A search stops at this many near copies. Fewer would let a few wrong labels win a vote."""
@@ -28,6 +36,7 @@ AHEAD = 8
 """How many searches are prepared together."""
 
 _ROOT = np.uint64((1 << 28) - 1)
+_NODE_LENGTH = NODE.itemsize // 2 + 16  # In bins, and far enough to reach its last cache line.
 
 Forest = tuple[Records, Hashes, int]
 """Nodes, slots, and a secret multiplier that keeps anyone from choosing a band's slot."""
@@ -43,6 +52,7 @@ class Found(NamedTuple):
     references: Integers
     similarities: Floats
     waiting: Integers
+    roots: Integers
     bands: Hashes
     """A row for each of `AHEAD` sketches in its tenant, and then in the shared model."""
 
@@ -51,8 +61,8 @@ class Found(NamedTuple):
 def new_found(removable: int) -> Found:
     """For a view in which up to `removable` nodes are removed."""
     waiting = np.empty(2 * (ENOUGH + _MOST_STRANGERS + removable) + 8, np.int64)
-    bands = np.empty((2 * AHEAD, PROBES), np.uint64)
-    return Found(np.empty(ENOUGH, np.int64), np.empty(ENOUGH), waiting, bands)
+    roots, bands = np.empty(PROBES, np.int64), np.empty((2 * AHEAD, PROBES), np.uint64)
+    return Found(np.empty(ENOUGH, np.int64), np.empty(ENOUGH), waiting, roots, bands)
 
 
 @inlined
@@ -155,6 +165,14 @@ def node_at(view: View, reference: int) -> Record:
 
 
 @inlined
+def _expect(view: View, reference: int) -> int:
+    """Start loading a node, which among many examples is seldom in the cache."""
+    for place in range(0, _NODE_LENGTH, 32):
+        prefetch(node_at(view, reference)["bins"], np.uint64(place))
+    return reference
+
+
+@inlined
 def _next_by_rank(view: View, band: int, waiting: Integers, count: int) -> tuple[int, int]:
     """Take the lowest of `count` waiting nodes, and let its children wait. Also the new count."""
     lowest = 0
@@ -165,7 +183,7 @@ def _next_by_rank(view: View, band: int, waiting: Integers, count: int) -> tuple
     waiting[lowest] = waiting[count]
     for side in range(2):
         child = node_at(view, reference)["children"][band, side]
-        waiting[count] = child if reference > 0 else -child
+        waiting[count] = _expect(view, child if reference > 0 else -child)
         count += child != 0
     return reference, count
 
@@ -197,8 +215,12 @@ def search(
     """
     own, base, removed = view
     total = reported = 0
-    for band in bands:
-        found.waiting[0] = _root_of(own, band)
+    for probe, band in enumerate(bands):
+        root = found.roots[probe] = _root_of(own, band)
+        if root:
+            _expect(view, root)
+    for probe, band in enumerate(bands):
+        found.waiting[0] = found.roots[probe]
         count, strangers = int(found.waiting[0] != 0), 0
         root = _root_of(base, band) if len(removed) else 0
         if root:
