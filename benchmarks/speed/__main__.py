@@ -33,6 +33,7 @@ PARTS = {
     "workers": scaling.workers,
     "partitions": scaling.partitions,
     "length": size.length,
+    "commands": size.commands,
     "million": size.examples,
     "tenants": tenants.tenants,
 }

@@ -35,15 +35,43 @@ def _timed(rig: Rig, *arguments: object) -> str:
     return f"{took:.1f} s, {max(peaks):.0f} MiB"
 
 
-def _commands(rig: Rig, count: int) -> dict[str, str]:
-    file = write_examples(rig.examples, workloads.invented(count, seed=1))
-    return {
-        "train": _timed(rig, "train", file),
-        "classify --file": _timed(rig, "classify", "--file", file, "--json"),
-        "check": _timed(rig, "check"),
-        "export": _timed(rig, "export", rig.folder / "export"),
-        "import": _timed(rig, "import", rig.folder / "export", "--name", "copy"),
-    }
+def _commands(count: int) -> dict[str, str]:
+    """Half of the rows are the shared model's, and the rest of tenants with 100 each."""
+    rows = [
+        (fields | {"tenant": f"t{n // 200}" * (n % 2), "sender": f"s{n % 10}"}, label)
+        for n, (fields, label) in enumerate(workloads.invented(count, seed=1))
+    ]
+    with Rig() as rig:
+        rig.command("configure", "--tenant-field", "tenant", "--keep", "sender")
+        file, export = write_examples(rig.examples, rows), rig.folder / "export"
+        tenth = write_examples(rig.folder / "tenth.jsonl", rows[: count // 10])
+        commands = {
+            "train": ["train", file],
+            "classify --file": ["classify", "--file", file, "--json"],
+            "evaluate": ["evaluate", file, "--tenant-field", "tenant"],
+            "evaluate --online, on a tenth": [
+                "evaluate",
+                tenth,
+                "--online",
+                "--tenant-field",
+                "tenant",
+            ],
+            "status": ["status"],
+            "examples": ["examples", "--json"],
+            "sources": ["sources"],
+            "check": ["check"],
+            "export": ["export", export],
+            "import": ["import", export, "--name", "copy"],
+            "forget --where, for a tenth": ["forget", "--where", "sender=s1"],
+            "forget --source, for the rest": ["forget", "--source", "*"],
+        }
+        return {name: _timed(rig, *arguments) for name, arguments in commands.items()}
+
+
+def commands() -> None:
+    few, many = _commands(20_000), _commands(200_000)
+    for name, cost in many.items():
+        row(f"`{name}`, 200,000 rows", cost, "20,000 rows", few[name])
 
 
 def _resident(rig: Rig) -> float:
@@ -54,13 +82,9 @@ def _resident(rig: Rig) -> float:
 
 
 def examples() -> None:
-    with Rig() as tenth:
-        few = _commands(tenth, MILLION // 10)
     with Rig() as large, Rig() as small:
-        for command, many in _commands(large, MILLION).items():
-            row(f"`{command}`, 1,000,000 rows", many, "100,000 rows", few[command])
-        large.redis.unlink(*large.redis.keys("{copy}:*"))
-        wait(lambda: not large.redis.info("memory")["lazyfree_pending_objects"])
+        file = write_examples(large.examples, workloads.invented(MILLION, seed=1))
+        row("`train`, 1,000,000 rows", _timed(large, "train", file))
         small.command("train", write_examples(small.examples, workloads.invented(1000, seed=1)))
         messages = [fields for fields, _ in workloads.invented(500_000, seed=2)]
         ours, theirs = medians(

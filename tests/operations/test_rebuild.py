@@ -120,6 +120,22 @@ def test_check_finds_and_repairs_a_wrong_count(site):
     site.run("check")
 
 
+@pytest.mark.parametrize(
+    ("spoil", "problem"),
+    [
+        (lambda sketch: sketch[:-1], "unreadable"),
+        (lambda sketch: b"ab" * 64 + sketch[128:], "match"),
+    ],
+)
+def test_check_finds_and_repairs_a_wrong_sketch(site, spoil, problem):
+    key = site.train().key("model:0:sketches")
+    before = site.redis.hgetall(key)
+    site.redis.hset(key, max(before), spoil(before[max(before)]))
+    assert problem in site.run("check", status=1).stderr
+    site.run("check", "--repair")
+    assert site.redis.hgetall(site.key("model:1:sketches")) == before
+
+
 @pytest.mark.parametrize("key", ["model", "model:0:totals", "model:0:counts:ham", "model:0:index"])
 def test_a_partly_evicted_model_is_never_scored_from(site, key):
     site.train().run("configure", "--min-confidence", 0.7)

@@ -24,7 +24,8 @@ _STORED = [
     ("bins", "<u2", BINS),
     ("rank", "<u8"),  # A hash of the example's key, under the three bits below.
     ("tenant", "<u8"),
-    ("links", "<u8", 2),  # The sums of the hashes of its hosts; and with its numbers to call.
+    ("hosts", "<u8"),  # The sum of their hashes; 0 if it has none.
+    ("links", "<u8"),  # The same, with its numbers to call.
     ("size", "<u4"),  # How many features it has.
     ("label", "<u4"),
 ]
@@ -67,13 +68,7 @@ def draw(hashes: Hashes, tenant: np.uint64, sketch: Record) -> None:
         hosts += feature * np.uint64(family == _HOST)
         phones += feature * np.uint64(family == _PHONE)
     sketch["tenant"], sketch["size"] = tenant, size
-    sketch["links"][0], sketch["links"][1] = hosts, hosts + phones
-
-
-@inlined
-def links_of(sketch: Record) -> np.uint64:
-    """One number for its hosts and its numbers to call; 0 if it has none."""
-    return np.uint64(sketch["links"][1])
+    sketch["hosts"], sketch["links"] = hosts, hosts + phones
 
 
 @inlined
@@ -100,7 +95,7 @@ def band_of(sketch: Record, probe: int) -> np.uint64:
     if probe >= BANDS:
         band, varied = 1 + (probe - BANDS) // 3, (probe - BANDS) % 3
     if band == 0:
-        value = links_of(sketch)
+        value = sketch["links"]
         for place in range(BINS):
             value += np.uint64(np.uint32(bins[place]) * np.uint32(40503 + 2 * 977 * place))
     else:

@@ -14,7 +14,6 @@ from streamfilter.model.copies.sketches import (
     REPORTED,
     TRAINED,
     draw,
-    links_of,
 )
 from streamfilter.model.copies.trees import (
     AHEAD,
@@ -80,7 +79,7 @@ def _nearness(view: View, sketch: Record, found: Found, place: int) -> float:
     node = node_at(view, found.references[place])
     if node["rank"] & REPORTED or found.similarities[place] < _VOTING:
         return -1.0
-    return float(found.similarities[place] - _OTHER_LINKS * (links_of(node) != links_of(sketch)))
+    return float(found.similarities[place] - _OTHER_LINKS * (node["links"] != sketch["links"]))
 
 
 @inlined
@@ -91,10 +90,10 @@ def _is_trained(view: View, found: Found, place: int) -> bool:
 @inlined
 def _may_take_label(sketch: Record, node: Record, common: float, spam: int) -> bool:
     if node["label"] == spam:
-        has_its_link = links_of(sketch) != 0 or links_of(node) == 0
+        has_its_link = sketch["links"] != 0 or node["links"] == 0
         return bool(has_its_link and common >= _SPAM_HELD * node["size"])
     return bool(
-        (links_of(sketch) == 0 or links_of(sketch) == links_of(node))
+        (sketch["links"] == 0 or sketch["links"] == node["links"])
         and sketch["size"] <= node["size"] + _MOST_GROWTH
         and sketch["size"] - common <= _MOST_NEW
     )
@@ -138,24 +137,33 @@ def _is_ham(node: Record, ham: int) -> bool:
 
 
 @inlined
-def _is_relinked(view: View, sketch: Record, found: Found, count: int, ham: int, kind: int) -> bool:
+def _links(sketch: Record, hosts_only: bool) -> np.uint64:
+    links: np.uint64 = sketch["hosts"] if hosts_only else sketch["links"]
+    return links
+
+
+@inlined
+def _is_relinked(
+    view: View, sketch: Record, found: Found, count: int, ham: int, hosts_only: bool
+) -> bool:
     """Whether it has links that none of its ham has, though most agree in theirs.
 
-    Kind 0 looks at hosts alone, for templates whose long codes pass for numbers to call.
+    `hosts_only` is for templates whose long codes pass for numbers to call.
     """
-    links, hams, most = sketch["links"][kind], 0, 0
+    links, hams, most = _links(sketch, hosts_only), 0, 0
     for place in range(count if links else 0):
         node, agreeing = node_at(view, found.references[place]), 0
         if _is_ham(node, ham):
-            if node["links"][kind] == links:
+            its = _links(node, hosts_only)
+            if its == links:
                 return False
             hams += 1
             for later in range(place, count):
                 other = node_at(view, found.references[later])
-                agreeing += _is_ham(other, ham) and other["links"][kind] == node["links"][kind]
+                agreeing += _is_ham(other, ham) and _links(other, hosts_only) == its
         most = max(most, agreeing)
     # Sums of money and references pass for numbers to call now and then, so there all must agree.
-    return most >= _TEMPLATE and most >= (hams if kind else 2 * hams / 3)
+    return most >= _TEMPLATE and most >= (2 * hams / 3 if hosts_only else hams)
 
 
 @step
@@ -186,8 +194,8 @@ def _poll_all(
                 if count:
                     vote = _vote(view, sketch, found, count, spam)
                     out["label"], out["votes"], out["against"], out["nearest"], out["same"] = vote
-                    for kind in range(2):
-                        out["relinked"] |= _is_relinked(view, sketch, found, count, ham, kind)
+                    for hosts_only in True, False:
+                        out["relinked"] |= _is_relinked(view, sketch, found, count, ham, hosts_only)
                 if not sketch["tenant"] or out["nearest"]:
                     break
                 sketch["tenant"] = 0  # The shared examples vote where a tenant's own do not.
