@@ -34,8 +34,8 @@ PARTS = {
     "partitions": scaling.partitions,
     "length": size.length,
     "commands": size.commands,
-    "million": size.examples,
     "tenants": tenants.tenants,
+    "million": size.examples,
 }
 
 if not PARTS.keys() >= set(sys.argv[1:]):

@@ -48,7 +48,7 @@ class FeedbackConsumer(Consumer):
             self.group.recover()
         if shared.cache.head.owing:
             wait = min(wait, max(0.0, self._reweigh_at - time.monotonic()))
-        entries = []
+        entries, gathered_at = [], 0.0
         if self._is_worth_reading(wait):
             entries = self.group.read(self.count, min(wait, READ_WAIT))
             self._is_quiet = not entries
@@ -59,9 +59,10 @@ class FeedbackConsumer(Consumer):
             if not trickle:
                 return len(entries)
             if wait and self._is_scoring_behind:
-                shared.stopping.wait(_GATHER)
+                gathered_at = time.monotonic() + _GATHER
         if shared.cache.head.owing and time.monotonic() >= self._reweigh_at:
             self._reweigh()
+        shared.stopping.wait(gathered_at - time.monotonic())
         return len(entries)
 
     @property
