@@ -1,3 +1,4 @@
+import copy
 import gc
 import pickle
 from concurrent.futures import ThreadPoolExecutor
@@ -25,6 +26,25 @@ def test_every_way_to_give_a_message_gives_one_verdict(model):
     assert model.classify(text="free prize") == model.explain("free prize").verdict == verdict
     assert pickle.loads(pickle.dumps(verdict)) == verdict
     assert model.classify("free prize \ud83d").guess == "spam"
+
+
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda model: pickle.loads(pickle.dumps(model))])
+def test_a_copy_goes_on_as_the_original_would_and_apart_from_it(clone):
+    rng, model = np.random.default_rng(1), Classifier(numeric="age", tenant_field="site")
+    truth = rng.permutation(80) % 2
+    messages = [
+        {"text": text, "age": n % 7 + truth[n], "site": "a" * (n % 3)}
+        for n, text in enumerate(topical(rng, truth))
+    ]
+    labels = [model.settings.labels[n] for n in truth]
+    model.learn_many(messages[:40], labels[:40])
+    model.add_rule("spam", phrase=messages[0]["text"][:40])
+    before, other = model.classify_many(messages), clone(model)
+    assert other.classify_many(messages) == before
+    other.learn_many(messages[40:], labels[40:])
+    assert model.classify_many(messages) == before != other.classify_many(messages)
+    model.learn_many(messages[40:], labels[40:])
+    assert model.classify_many(messages) == other.classify_many(messages)
 
 
 @pytest.mark.parametrize(

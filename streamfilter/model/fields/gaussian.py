@@ -118,8 +118,8 @@ class Numbers:
 
     def __init__(self, fields: int, labels: int, base: "Numbers | None" = None) -> None:
         self._shape, self._base = (fields, labels), base
-        self._entry = struct.Struct(f"<QI{fields}d")
-        self.entry_size = self._entry.size if fields else 0
+        self._format = f"<QI{fields}d"
+        self.entry_size = struct.calcsize(self._format) if fields else 0
         self.entries: dict[bytes, bytes] = {}
         self._ranges: dict[int, dict[tuple[int, int], Ranges]] = {}
         self._curves: dict[int, Curves] = {}
@@ -128,9 +128,8 @@ class Numbers:
         """By key. An example that is not `counted` has every value missing."""
         messages = examples.messages
         values = np.where(counted, messages.numbers, math.nan).tolist()
-        rows = map(
-            self._entry.pack, messages.every_tenant().tolist(), examples.labels.tolist(), *values
-        )
+        pack = struct.Struct(self._format).pack
+        rows = map(pack, messages.every_tenant().tolist(), examples.labels.tolist(), *values)
         return dict(zip(examples.keys, rows, strict=True))
 
     def entry(self, key: bytes) -> bytes:
@@ -151,7 +150,7 @@ class Numbers:
 
     def _add(self, entry: bytes, sign: int) -> None:
         if entry:
-            tenant, label, *values = self._entry.unpack(entry)
+            tenant, label, *values = struct.unpack(self._format, entry)
             ranges = self._ranges.setdefault(tenant, defaultdict(dict))
             for field, value in enumerate(values):
                 if not math.isnan(value):
