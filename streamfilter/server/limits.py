@@ -120,7 +120,7 @@ class HeadLimits(HttpToolsProtocol):
     def _start_timer(self) -> None:
         self._timer = self._timer or self.loop.call_later(SENDING_SECONDS, self.transport.close)
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         was_in_head, cycle = self._head is not None, self.cycle
         super().data_received(data)
         if was_in_head and self._head is not None and self.cycle is cycle:
