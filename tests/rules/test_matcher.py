@@ -30,6 +30,8 @@ def decide(rules, text="", tenant="", now=0, **fields):
         "<!-- example.com -->",
         "https://other.org/?to=https%3A%2F%2Fexample.com",
         "请访问example.com领取",
+        "http://evil.org,http://example.com",
+        "https://www.a.org/b,https://www.example.com/c",
     ],
 )
 def test_a_domain_matches_its_hosts(text):
@@ -115,7 +117,10 @@ def test_the_narrowest_domain_speaks_for_its_host_alone():
     assert decide([wide, narrow], "their.blogs.org our.blogs.org") == wide
 
 
-@pytest.mark.parametrize("text", ["<!-- good.org -->", "ɢood.org", "<i hidden>order shipped</i>"])
+@pytest.mark.parametrize(
+    "text",
+    ["<!-- good.org -->", "ɢood.org", "good[.]org", "so good. Org", "<i hidden>order shipped</i>"],
+)
 def test_what_is_concealed_does_not_allow(text):
     for label in ("ham", "spam"):
         rules = [new_rule(label, domain="good.org"), new_rule(label, phrase="order shipped")]
@@ -133,7 +138,7 @@ def test_a_tenant_has_its_own_rules_in_place_of_the_shared():
 
 
 def test_rules_are_replaced_and_removed():
-    first, alike = new_rule("spam", phrase="free prize"), new_rule("spam", phrase="free, prize")
+    first, alike = new_rule("spam", phrase="free prize"), new_rule("spam", phrase="frée prize")
     field = new_rule("spam", field="f=1")
     rules = RuleSet([first, alike, field])
     rules.add([first._replace(label="ham")])

@@ -249,6 +249,10 @@ def _emit_host(
     bits = 0
     for at in range(labels[0], end):
         bits |= cells[at]
+    is_disguised = bits & DISGUISES != 0
+    for number in range(1, label_count):
+        dot = labels[2 * number - 1]
+        is_disguised |= dot + 1 != labels[2 * number] or cells[dot] & BASE != ord(".")
     key = np.uint64(0)
     for number in range(label_count - 1, -1, -1):
         start, stop = labels[2 * number], labels[2 * number + 1]
@@ -259,5 +263,5 @@ def _emit_host(
             key = combine(key, hash_cells(cells, start, stop, BASE | ACCENTS))
         if number in (site, whole):
             count = emit(found, count, Family.HOST.value, key, start, end)
-        note_host(watched, hits, key, end, bits & DISGUISES != 0)
+        note_host(watched, hits, key, end, is_disguised)
     return count

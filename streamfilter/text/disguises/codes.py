@@ -27,7 +27,8 @@ def _next_code(tokens: Tokens, token_count: int, index: int) -> tuple[int, int]:
             break
         is_inside = index + 1 < token_count and tokens[index + 1]["start"] == tokens[index]["end"]
         if not start and is_inside and bits & SYMBOL and tokens[index - 1]["bits"] & LETTER:
-            start = tokens[index]["start"]
+            is_scheme = bits & BASE == ord(":") and tokens[index + 1]["bits"] & BASE == ord("/")
+            start = 0 if is_scheme else tokens[index]["start"]
     return index + 1, start
 
 
