@@ -55,7 +55,20 @@ def sources_of(records: Iterable[Record]) -> list[Source]:
         found.append(
             Source(source, tally["labels"], doubted, overruled, tally["reports"], tally["forgets"])
         )
-    return sorted(found, key=lambda s: (-_bounds(s.doubted + s.overruled, s.labels)[0], -s.labels))
+    return sorted(found, key=_trust)
+
+
+def _trust(source: Source) -> tuple[float, int]:
+    return -_bounds(source.doubted + source.overruled, source.labels)[0], -source.labels
+
+
+def sources_by_tenant(records: Iterable[Record]) -> list[tuple[str, Source]]:
+    """In the same order, with each tenant's apart from their namesakes, as an undo takes them."""
+    groups: dict[str, list[Record]] = defaultdict(list)
+    for record in records:
+        groups[record.tenant].append(record)
+    found = [(tenant, each) for tenant, own in groups.items() for each in sources_of(own)]
+    return sorted(found, key=lambda pair: _trust(pair[1]))
 
 
 def standing_out(sources: list[Source]) -> Source | None:

@@ -8,7 +8,7 @@ from streamfilter.errors import InputError
 from streamfilter.ledger import index
 from streamfilter.ledger.history import Record, key_of
 from streamfilter.ledger.selection import Selection
-from streamfilter.ledger.sources import Source, sources_of
+from streamfilter.ledger.sources import Source, sources_by_tenant, sources_of
 from streamfilter.records import as_bytes
 from streamfilter.store.filter import Filter
 from streamfilter.store.model.records import StoredRecords, live
@@ -90,6 +90,11 @@ def reported(filter: Filter, tenant: str | None = None, limit: int | None = None
     return list(islice(_listed(live(filter), index.REPORTED, tenant, -1), limit))
 
 
-def sources(filter: Filter, tenant: str | None = None, limit: int | None = None) -> list[Source]:
-    """The least trustworthy first. With a limit, it goes by a sample of that many records."""
-    return sources_of(islice(live(filter).scan(tenant), limit))
+def sources(filter: Filter, tenant: str | None = None) -> list[Source]:
+    """The least trustworthy first."""
+    return sources_of(live(filter).scan(tenant))
+
+
+def sources_to_undo(filter: Filter, tenant: str | None, limit: int) -> list[tuple[str, Source]]:
+    """Each with its tenant, going by a sample of up to `limit` records."""
+    return sources_by_tenant(islice(live(filter).scan(tenant), limit))

@@ -28,7 +28,7 @@ async def health(request: Request) -> Response:
 
     def read() -> dict[str, object]:
         state = confined_report(service.filter, tenant)
-        sources = examples.sources(service.filter, tenant, _MOST_RECORDS)
+        sources = examples.sources_to_undo(service.filter, tenant, _MOST_RECORDS)
         is_sampled = sum(state["examples"].values()) > _MOST_RECORDS
         found = {"state": state, "sources": sources, "is_sampled": is_sampled}
         return found | {"rules": rules.listed(service.filter, tenant)}
@@ -39,11 +39,13 @@ async def health(request: Request) -> Response:
 async def undo_source(request: Request) -> Response:
     """It first says what would change, and acts only when that is confirmed."""
     service, (caller, form) = service_of(request), await moderator_with_form(request)
-    selection = Selection(form.get("source", ""), tenant=caller.token.tenant)
+    tenant = form.get("tenant", "") if caller.token.tenant is None else caller.token.tenant
+    selection = Selection(form.get("source", ""), tenant=tenant)
     is_confirmed, cache = "confirmed" in form, service.scorer.cache
     work = partial(undo, service.filter, selection, dry_run=not is_confirmed, cache=cache)
     summary = await service.with_model(work)
     values = {"source": selection.source, "summary": summary, "is_done": is_confirmed}
+    values["tenant"] = tenant
     return page(request, "undo_source", values)
 
 

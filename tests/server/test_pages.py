@@ -117,6 +117,24 @@ def test_undoing_a_source_asks_first(web):
     assert "m1" not in web.site.examples()
 
 
+def test_undoing_a_source_leaves_its_namesakes_in_other_tenants(tenants):
+    web, ann, _ = tenants
+    for site in "a", "b", "":
+        web.site.client.receipt(web.site.client.label("spam", HAM, source="eve", tenant=site))
+    operator, form = web.token("cat"), {"source": "eve", "confirmed": ""}
+
+    def left():
+        return sorted(e.get("tenant", "") for e in web.site.lines("examples", "--source", "eve"))
+
+    assert operator.get("/health").text.count('name="source" value="eve"') == 3
+    assert "in the shared model" in operator.post("/undo-source", data=form).text
+    assert left() == ["a", "b"]
+    ann.post("/undo-source", data=form | {"tenant": "b"})
+    assert left() == ["b"]
+    operator.post("/undo-source", data=form | {"tenant": "b"})
+    assert left() == []
+
+
 def test_a_tenant_has_only_its_own_rules(tenants):
     web, ann, bob = tenants
     rule = {"label": "spam", "kind": "phrase", "value": "lunch tomorrow", "for": "for a day"}
