@@ -146,6 +146,8 @@ def test_the_demo_shows_a_correction_take_effect(path):
     result = streamfilter("demo", env=os.environ | {"PATH": path})
     assert result.returncode == 0, result.stderr
     assert path or "fakeredis" in result.stdout
+    labels = [line.split()[1] for line in result.stdout.splitlines() if "->" in line]
+    assert labels[:4] == ["ham", "spam", "spam", "unsure"]
     before, after = result.stdout.split("4. ")[1].split("5. ")
     assert "-> spam" not in before
     assert "-> spam" in after.splitlines()[2]

@@ -26,7 +26,7 @@ SAMPLE = Path(__file__).with_name("model_written_sample.tsv")
 _MESSAGES = (
     "Are you still coming for dinner tonight?",
     "WINNER! Claim your free $500 prize now, call 09061701461",
-    "сlаim yоur f.r.e.e 𝐩𝐫𝐢𝐳𝐞 now, call 09061701461",
+    "WINNER! Сlаim yоur f.r.e.e $500 𝐩𝐫𝐢𝐳𝐞 now, call 09061701461",
     "xylophone",
 )
 _SCAM = "Hi mum, I dropped my phone. Can you send me some money for a new one today?"
