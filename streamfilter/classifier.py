@@ -15,7 +15,7 @@ from streamfilter.content import (
     fields_of,
     message_of,
     several,
-    tenant_name,
+    spelled,
     with_mail_read,
     within_limit,
 )
@@ -127,7 +127,7 @@ class Classifier:
 
     def erase(self, field: str, value: str, *, tenant: str | None = None) -> int:
         """Erase all that came with this value of a field. Returns how many examples went."""
-        subject = Subject(self.settings, field, str(value), tenant_name(tenant))
+        subject = Subject(self.settings, field, spelled(value) or "", spelled(tenant))
         if subject.field not in (*self.settings.stored, *self.settings.columns):
             raise InputError(f"examples do not store the field {field!r}; name it in `keep`")
         for record in self._store.records.values():
@@ -141,19 +141,19 @@ class Classifier:
 
     def example(self, id: Id, *, tenant: str = "") -> Record | None:
         """An example with its history."""
-        record = self._store.records.get(key_of(str(tenant), as_bytes(id)))
+        record = self._store.records.get(key_of(spelled(tenant) or "", as_bytes(id)))
         return record if record and record.statements else None
 
     def doubted(self, *, tenant: str | None = None) -> list[Record]:
         """The examples that the others contradict, worst first."""
         members = in_order(self._store.page(DOUBTED, DOUBTED, len(self._store.records)))
         records = (self._store.records[key_in(member)] for member in members)
-        return [record for record in records if tenant_name(tenant) in (None, record.tenant)]
+        return [record for record in records if spelled(tenant) in (None, record.tenant)]
 
     def sources(self, *, tenant: str | None = None) -> list[Source]:
         """Who labels how much and how well, the least trustworthy first."""
         return sources_of(
-            r for r in self._store.records.values() if tenant_name(tenant) in (None, r.tenant)
+            r for r in self._store.records.values() if spelled(tenant) in (None, r.tenant)
         )
 
     def add_rule(self, label: str, **condition: Any) -> Rule:
@@ -162,6 +162,10 @@ class Classifier:
             added := entries.of_rules(self.settings, [entries.rule_for(label, **condition)])
         )
         return next(entries.rules_in(added))
+
+    def add_rules(self, new: Iterable[Rule]) -> None:
+        """Many at once, each made by `streamfilter.rule_for`."""
+        self._enact(entries.of_rules(self.settings, new))
 
     def rules(self, *, tenant: str | None = None) -> list[Rule]:
         return entries.in_force(self._entries, tenant)

@@ -10,7 +10,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any, Self
 
 from streamfilter.batches import batches
-from streamfilter.content import Id, Message, fields_of, several, tenant_name
+from streamfilter.content import Id, Message, check_tenant_named, fields_of, several, spelled
 from streamfilter.errors import InputError, NoAnswerError, RejectedError, UnavailableError
 from streamfilter.ledger.history import Record
 from streamfilter.ledger.selection import Selection, to_undo
@@ -151,10 +151,8 @@ class Client:
         named = {name: value for name, value in named.items() if name not in _STEERING} | steering
         if not named.keys() - {"label", "action", "source", settings.tenant_field}:
             raise InputError("say which message, by its entry, its text or its example's id")
-        field = settings.tenant_field
-        is_misnamed = field and named.get("tenant") and "tenant" not in settings.stored
-        if is_misnamed and named.keys().isdisjoint((field, "entry")):
-            raise InputError(f"name the tenant in the field {field!r}, or this would teach all")
+        if "entry" not in named:
+            check_tenant_named(settings, named)
         return self._producer.add_feedback(named).decode()
 
     def undo(
@@ -174,20 +172,20 @@ class Client:
         """Erase all that came with this value of a field, as a person or a tenant."""
         from streamfilter.operations.erasing import erase
 
-        return erase(self._filter, field, str(value), tenant_name(tenant))
+        return erase(self._filter, field, spelled(value) or "", spelled(tenant))
 
     def sources(self, *, tenant: str | None = None) -> list[Source]:
         """Who labels how much and how well, the least trustworthy first."""
-        return examples.sources(self._filter, tenant_name(tenant))
+        return examples.sources(self._filter, spelled(tenant))
 
     def doubted(self, *, tenant: str | None = None) -> list[Record]:
         """The examples that the others contradict, worst first."""
-        return examples.doubted(self._filter, tenant_name(tenant))
+        return examples.doubted(self._filter, spelled(tenant))
 
     def example(self, id: Id, *, tenant: str = "") -> Record | None:
         """An example with its history."""
         return next(
-            examples.examples(self._filter, Selection(tenant=tenant_name(tenant), id=as_bytes(id))),
+            examples.examples(self._filter, Selection(tenant=spelled(tenant), id=as_bytes(id))),
             None,
         )
 
@@ -205,7 +203,7 @@ class Client:
 
     def remove_rule(self, id: str) -> bool:
         """Whether it was there."""
-        return bool(rules.remove(self._filter, [id]))
+        return bool(rules.remove(self._filter, [str(id)]))
 
     def set_min_confidence(self, value: object, *, tenant: str) -> None:
         """A tenant's own. None gives it the filter's again."""

@@ -34,7 +34,7 @@ def fields_of(settings: Settings, message: Message | None, /, **more: object) ->
     """A message as named fields. None is missing, and bare text takes the first free text field."""
     if message is None and ("text" not in settings.fields or isinstance(more.get("text"), Mapping)):
         message = cast(Message | None, more.pop("text", None))
-    if settings.tenant_field and "tenant" not in settings.stored and more.get("tenant") is not None:
+    if settings.tenant_field and more.get("tenant") is not None:
         more[settings.tenant_field] = more.pop("tenant")
     if isinstance(message, str | bytes):
         message = {BARE_TEXT: message}
@@ -123,6 +123,12 @@ def tenant_of(settings: Settings, fields: Mapping[str, bytes]) -> str:
     return name.decode(errors="replace")
 
 
+def check_tenant_named(settings: Settings, fields: Mapping[str, object]) -> None:
+    """Verdicts and exports call it `tenant`, so a label may come with it under that name."""
+    if (field := settings.tenant_field) and fields.get("tenant") and field not in fields:
+        raise InputError(f"name the tenant in the field {field!r}, or this would teach all")
+
+
 def columns_for(
     settings: Settings, messages: Sequence[Mapping[str, bytes]], also: Sequence[str]
 ) -> dict[str, list[bytes]]:
@@ -164,9 +170,10 @@ SHARED = bytes(8)
 """The key of no tenant: of the model that every tenant starts from."""
 
 
-def tenant_name(tenant: object) -> str | None:
-    """As a message's field would spell it. Callers may give a number."""
-    return None if tenant is None else as_bytes(tenant).decode(errors="replace")
+def spelled(value: object) -> str | None:
+    """A tenant or another value as a message's field would have it. Callers may give a number."""
+    value = _table_cell(value)
+    return None if value is None else as_bytes(value).decode(errors="replace")
 
 
 def tenant_key(name: str | bytes) -> bytes:

@@ -138,7 +138,7 @@ class Settings:
         "How text becomes features; 'words' takes runs of ASCII letters and apostrophes.",
     )
     smoothing: float | None = _setting(
-        None, _smoothing, "scoring", "A", "Added to every count; each model has its own default."
+        None, _smoothing, "scoring", "A", "Added to text counts; each model has its own default."
     )
     min_confidence: float | dict[str, float] = _setting(
         DEFAULT_CONFIDENCE,
@@ -152,7 +152,7 @@ class Settings:
         _whole(0, 10**9),
         "scoring",
         "N",
-        "Forget each label's oldest examples past this many; 0 keeps all.",
+        "Past this many examples of a label, forget near copies and then the oldest; 0 keeps all.",
     )
     mail_field: str = _setting(
         "", _name, "scoring", "FIELD", "A field that holds a whole raw mail."
@@ -236,6 +236,8 @@ class Settings:
             raise SettingsError(f"{name!r} has its own meaning in feedback; rename the field")
         if self.tenant_field and self.tenant_field in (*self.fields, self.mail_field):
             raise SettingsError(f"--tenant-field: {self.tenant_field!r} is already scored")
+        if self.tenant_field not in ("", "tenant") and "tenant" in (*self.stored, *self.copy):
+            raise SettingsError("with --tenant-field, 'tenant' means the tenant; rename the field")
         if self.tenant_field and self.event_model == "textbook":
             raise SettingsError("--tenant-field needs --event-model length-aware")
         if self.mail_field and (not self.text or self.mail_field in self.stored[1:]):

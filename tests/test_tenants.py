@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from streamfilter import Classifier
+from streamfilter import Classifier, InputError, SettingsError
 from streamfilter.cli.commands.demo import SAMPLE
 from tests.support.site import HAM, SPAM
 
@@ -117,6 +117,47 @@ def test_erasing_a_tenant_leaves_nothing_and_it_can_start_afresh(shops):
     assert "tenants have" in shops.run("configure", "--tenant-field", "", status=2).stderr
 
 
+def test_erasing_a_tenant_takes_its_feedback_by_entry(shops):
+    old, new, other = (shops.ask(text="our little secret", shop=s)["entry"] for s in "aab")
+    shops.teach(label="spam", entry=old, text="a private note")
+    shops.redis.xdel(shops.key("messages"), old)
+    shops.teach(label="spam", entry=new, action="report", source="a private address")
+    shops.teach(label="nonsense", entry=new, text="a private letter")
+    shops.teach(label="spam", entry=other, source="somebody else")
+    assert shops.json("forget", "--where", "shop=a")["dead_letters"] == 1
+    assert shops.holders_of("a private") == []
+    assert [each["source"] for each in shops.entries("feedback")] == ["somebody else"]
+
+
+def test_a_tenant_under_the_wrong_name_teaches_nobody(shops):
+    assert "'shop'" in shops.teach(label="ham", text=SPAM, tenant="a")["reason"]
+    rows = shops.file("a.csv", "label,text,tenant\nham,my bike,a\nspam,my car,b\n")
+    assert "'shop'" in shops.run("train", rows, status=1).stderr
+    assert "'shop'" in shops.run("evaluate", rows, "--tenant-field", "shop", status=1).stderr
+    rows = shops.file("b.csv", "label,text,shop\nham,my bike,a\n")
+    assert "another tenant" in shops.run("train", rows, "--tenant", "", status=1).stderr
+    assert shops.json("check")["examples"] == 130
+    with pytest.raises(InputError, match="'shop'"):
+        Classifier(tenant_field="shop").learn({"text": SPAM, "tenant": "a"}, "ham")
+    with pytest.raises(SettingsError, match="means the tenant"):
+        Classifier(tenant_field="shop", keep="tenant")
+
+
+def test_a_mistyped_tenant_does_not_replace_a_backup(shops):
+    shops.teach(label="ham", text="my bike", shop="acme")
+    shops.run("export", backup := shops.folder / "backup", "--tenant", "acme")
+    before = backup.read_bytes()
+    assert "no tenant" in shops.run("export", backup, "--tenant", "acne", status=1).stderr
+    assert backup.read_bytes() == before
+
+
+def test_tenants_ids_stay_apart_in_a_filter_that_has_no_tenants(shops):
+    for shop in "ab":
+        shops.teach(label="ham", text=f"my bike {shop}", id="m", shop=shop)
+    shops.run("export", backup := shops.folder / "backup")
+    assert shops.json("train", backup, "--name", "plain")["learned"] == 132
+
+
 def test_an_erased_tenants_rules_stay_erased_and_no_others_go(shops):
     for shop in "ab":
         shops.client.add_rule("spam", phrase="bike", tenant=shop)
@@ -127,11 +168,12 @@ def test_an_erased_tenants_rules_stay_erased_and_no_others_go(shops):
     assert [rule.tenant for rule in shops.client.rules()] == ["b"]
 
 
-def test_a_tenant_may_be_a_number():
+@pytest.mark.parametrize("tenant", [42, 42.0, b"42"])
+def test_a_tenant_may_be_a_number(tenant):
     model = Classifier(tenant_field="shop")
-    model.learn_many([HAM], ["ham"], source="ann", tenant=42)
-    model.add_rule("spam", phrase="lunch", tenant=42)
+    model.learn_many([HAM], ["ham"], source="ann", tenant=tenant)
+    model.add_rule("spam", phrase="lunch", tenant=tenant)
     assert model.classify(HAM, shop="42").label == "spam"
-    assert model.undo(source="ann", tenant=42).forgotten == 1
-    model.erase("tenant", 42)
+    assert model.undo(source="ann", tenant=tenant).forgotten == 1
+    model.erase("tenant", tenant)
     assert model.rules() == []

@@ -37,7 +37,7 @@ def compiling_notice() -> AbstractContextManager[None]:
     """For commands that score: explains the wait on the first run."""
     from streamfilter.model.warm_up import announcing_compilation
 
-    return announcing_compilation(lambda: note("Compiling kernels; this is done only once..."))
+    return announcing_compilation(lambda: note("Compiling kernels, which later runs will reuse..."))
 
 
 def console() -> "Console":

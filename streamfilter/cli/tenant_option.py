@@ -15,10 +15,12 @@ def tenant_option(command: Command) -> Command:
 
     @functools.wraps(command)
     def checked(tenant: str | None, **arguments: Any) -> Any:
-        if tenant and not arguments["filter"].head().settings.tenant_field:
-            raise SettingsError(
-                "this filter has no tenants; run `streamfilter configure --tenant-field F`"
-            )
+        if tenant is not None and not arguments["filter"].head().settings.tenant_field:
+            if tenant:
+                raise SettingsError(
+                    "this filter has no tenants; run `streamfilter configure --tenant-field F`"
+                )
+            tenant = None  # The shared model is all that there is.
         return command(tenant=tenant and source_name(tenant), **arguments)
 
     help = "Only this tenant; '' is the shared model."

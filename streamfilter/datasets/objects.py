@@ -80,7 +80,10 @@ def export_layout(source: Source, request: Request) -> Layout:
                 # What only end users say is not a label.
                 if (example := record.example) and not example.reported and record.key not in seen:
                     own = {"id": as_text(record.id), "label": example.label}
-                    own |= {tenant: record.tenant} if tenant else {}
+                    if tenant:
+                        own[tenant] = record.tenant
+                    elif record.tenant:  # Two tenants may use one id.
+                        own["id"] = f"{record.tenant}/{own['id']}"
                     yield number, blank | dict(example.content) | own
                 seen.add(record.key)
 

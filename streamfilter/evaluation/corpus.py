@@ -80,6 +80,8 @@ def load_corpus(
                 advance(len(batch))
         files.append(File(dataset.name, dataset.description, range(start, len(rows))))
 
+    if (field := reading.tenant_field) and not any(field in row.fields for row in rows):
+        raise InputError(f"no file has a column {field!r}; check --tenant-field")
     found = dict.fromkeys(row.label for row in rows)
     settings = Settings.of({"labels": _labels(list(found)), **chosen})
     indexes = {label: settings.label_index(label) for label in found}

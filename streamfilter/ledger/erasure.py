@@ -95,7 +95,7 @@ class Subject:
     def __init__(self, settings: Settings, field: str, value: str, tenant: str | None) -> None:
         if not value:
             raise InputError(f"give the value of {field!r} to erase")
-        if field == "tenant" and settings.tenant_field and field not in settings.stored:
+        if field == "tenant" and settings.tenant_field:
             field = settings.tenant_field
         self._settings, self.field, self.value, self._tenant = settings, field, value, tenant
         self._key = value_key(field, value, tenant)

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from streamfilter.content import content_of, digest, tenant_of
+from streamfilter.content import check_tenant_named, content_of, digest, tenant_of
 from streamfilter.errors import InputError
 from streamfilter.ledger.history import Request, Statement, Tombstone, scored
 from streamfilter.records import Stamp, dated
@@ -21,6 +21,7 @@ def action_of(fields: dict[str, bytes]) -> Action:
 
 def request_of(settings: Settings, fields: dict[str, bytes], stamp: Stamp) -> Request:
     """`fields` are those of a feedback entry, with those of any message that it names."""
+    check_tenant_named(settings, fields)
     action, id, tenant = action_of(fields), fields.get("id"), tenant_of(settings, fields)
     source, time = fields.get("source", b"").decode(errors="replace"), dated(stamp)
     if action == "forget":

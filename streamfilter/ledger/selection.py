@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import lru_cache
 from typing import NamedTuple
 
-from streamfilter.content import tenant_name
+from streamfilter.content import spelled
 from streamfilter.errors import InputError
 from streamfilter.ledger.history import Event, Example, Record, Request, Tombstone, precedes
 from streamfilter.records import LATEST, Stamp
@@ -41,7 +41,7 @@ def to_undo(source: str | None, since: datetime | None, tenant: str) -> Selectio
     if source is None and since is None:
         raise InputError("say what to undo, by its source or since when")
     return Selection(
-        source, (int(1000 * since.timestamp()) if since else 0, 0), tenant=tenant_name(tenant) or ""
+        source, (int(1000 * since.timestamp()) if since else 0, 0), tenant=spelled(tenant) or ""
     )
 
 

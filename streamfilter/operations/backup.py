@@ -33,16 +33,17 @@ def export(filter: Filter, file: str, advance: Advance, tenant: str | None = Non
     """Write to a file, or with `-` to standard output. Returns how many examples."""
     stored = live(filter)
     head, written = stored.head, 0
-    if not head.token and Path(file).is_file() and Path(file).stat().st_size:
-        raise InputError(
-            f"there is no filter {filter.name!r} to put in place of {file}; check --name"
-        )
+    policy = of_tenant(filter, head, lambda t: tenant in (None, t))
+    if Path(file).is_file() and Path(file).stat().st_size:
+        instead = f"to put in place of {file}"
+        if not head.token:
+            raise InputError(f"there is no filter {filter.name!r} {instead}; check --name")
+        if tenant and not (policy or any(stored.scan(tenant))):
+            raise InputError(f"there is no tenant {tenant!r} {instead}; check --tenant")
 
     def rows() -> Iterator[Row]:
         nonlocal written
-        yield from map(
-            orjson.loads, of_tenant(filter, head, lambda t: tenant in (None, t)).values()
-        )
+        yield from map(orjson.loads, policy.values())
         for record in stored.scan(tenant):
             if record.example:
                 written += 1
@@ -101,7 +102,8 @@ def restore(
                 )
             if (held or rules) and not replace:
                 whose = f"filter {filter.name!r}" if tenant is None else f"tenant {tenant!r}"
-                what = f"{held:,} examples" + f" and {plural(len(rules), 'rule')}" * bool(rules)
+                count = sum(name.startswith(entries.RULE) for name in rules)
+                what = f"{held:,} examples" + f" and {plural(count, 'rule')}" * bool(count)
                 raise InputError(f"{whose} has {what}; add --replace to discard them")
             erasures = restoring.Erasures(head.settings, old)
             with suppress(ConflictError), rebuild.Builder(filter, head, chosen) as builder:

@@ -11,8 +11,9 @@ from streamfilter.content import with_mail_read
 from streamfilter.errors import InputError
 from streamfilter.ledger import history
 from streamfilter.ledger.erasure import Subject
-from streamfilter.ledger.history import Content
+from streamfilter.ledger.history import Content, Record
 from streamfilter.operations import review, rules
+from streamfilter.records import Stamp, parse_stamp
 from streamfilter.settings import Settings
 from streamfilter.store.connection.link import pairs
 from streamfilter.store.filter import Filter
@@ -46,6 +47,7 @@ class _Entries:
     def __init__(self, settings: Settings, subject: Subject) -> None:
         self._settings, self._subject = settings, subject
         self._messages: set[bytes] = set()
+        self._feedback: set[Stamp] = set()
 
     def _fields(self, flat: Flat) -> Content:
         fields = {name.decode(errors="replace"): value for name, value in pairs(flat).items()}
@@ -62,8 +64,21 @@ class _Entries:
     def has(self, entry: Entry) -> bool:
         return self._subject.matches(self._fields(entry[1]))
 
+    def note_record(self, record: Record) -> None:
+        """A tenant's feedback need not name it, and may outlast the message that did."""
+        if self._subject.is_tenant and record.tenant == self._subject.value:
+            self._feedback.update(event.stamp for event in record.history)
+
+    def _is_about_theirs(self, flat: Flat) -> bool:
+        return pairs(flat).get(b"entry", b"").strip() in self._messages
+
+    def has_feedback(self, entry: Entry) -> bool:
+        is_noted = parse_stamp(entry[0]) in self._feedback
+        return is_noted or self._is_about_theirs(entry[1]) or self.has(entry)
+
     def has_letter(self, entry: Entry) -> bool:
-        return self.has((entry[0], dead.original_of(entry[1])))
+        original = dead.original_of(entry[1])
+        return self._is_about_theirs(original) or self.has((entry[0], original))
 
     def has_message(self, prefix: bytes, entry: Entry) -> bool:
         if found := self.has(entry):
@@ -90,14 +105,16 @@ def erase(
     stored, learner = live(filter), Learner(filter)
     settings = stored.head.settings
     subject = Subject(settings, field, value, tenant)
+    entries = _Entries(settings, subject)
     for record in stored.scan():
         subject.note_record(record)
+        entries.note_record(record)
     if not subject.is_known and field not in settings.stored:
         raise InputError(
             f"examples do not store the field {field!r}, so nothing was erased; run `streamfilter "
             f"configure --keep {field}` for the future, and forget the others by id or text"
         )
-    entries, result = _Entries(settings, subject), Erased(any_with_field=subject.is_known)
+    result = Erased(any_with_field=subject.is_known)
     streams = [filter.keys.feedback, *(each.messages for each in filter.keys.partitions(settings))]
     for stream in streams if subject.field != settings.tenant_field else ():
         for entry in chain.from_iterable(erasing.pages(filter.server, stream)):
@@ -138,6 +155,6 @@ def _erase_entries(filter: Filter, settings: Settings, entries: _Entries, result
     for partition in keys.partitions(settings):
         clear(partition.messages, partial(entries.has_message, partition.prefix), filter.name)
         clear(partition.verdicts, entries.has_verdict)
-    clear(keys.feedback, entries.has, filter.name)
+    clear(keys.feedback, entries.has_feedback, filter.name)
     for stream in keys.dead_streams(settings):
         result.dead_letters += erasing.erase(server, stream, entries.has_letter)[0]

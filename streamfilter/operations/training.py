@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 from streamfilter.batches import batches
-from streamfilter.content import content_of, digest, fields_of
+from streamfilter.content import check_tenant_named, content_of, digest, fields_of
 from streamfilter.datasets import Dataset, Row
 from streamfilter.errors import InputError, SettingsError, StoreError
 from streamfilter.ledger.history import Request, Statement, key_of, scored
@@ -51,12 +51,7 @@ class Training:
                     if len(first) > MAX_LABELS:
                         cause = f"there are over {MAX_LABELS} labels; check --label-column"
                         raise dataset.error(cause, row.line)
-                    if self._tenant and row.fields.get(settings.tenant_field) not in (
-                        None,
-                        "",
-                        self._tenant,
-                    ):
-                        raise dataset.error("the row is another tenant's than --tenant", row.line)
+                    self._check_tenant(settings, dataset, row)
                 if len(self._files) > 1:
                     self._check_ids(settings, dataset, number, [row for row in rows if row.id], ids)
                 self.rows += len(rows)
@@ -73,6 +68,15 @@ class Training:
             except InputError as error:
                 advice = "mend the row, or add it with `streamfilter configure --labels`"
                 raise dataset.error(f"{error}; {advice}", line) from None
+
+    def _check_tenant(self, settings: Settings, dataset: Dataset, row: Row) -> None:
+        own = row.fields.get(settings.tenant_field)
+        if own and self._tenant not in (None, own):
+            raise dataset.error("the row is another tenant's than --tenant", row.line)
+        try:
+            check_tenant_named(settings, row.fields)
+        except InputError as error:
+            raise dataset.error(f"{error}; rename the column 'tenant'", row.line) from None
 
     def _check_ids(
         self, settings: Settings, dataset: Dataset, number: int, rows: list[Row], seen: Tally

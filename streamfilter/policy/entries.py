@@ -2,11 +2,12 @@
 
 import dataclasses
 from collections.abc import Iterable, Iterator, Mapping
+from numbers import Real
 from typing import Any
 
 import orjson
 
-from streamfilter.content import tenant_key, tenant_name
+from streamfilter.content import spelled, tenant_key
 from streamfilter.errors import InputError
 from streamfilter.records import now
 from streamfilter.rules.rule import Rule, new_rule
@@ -24,15 +25,15 @@ def rule_for(
     phrase: str | None = None, tenant: str = "", seconds: float | None = None,
 ) -> Rule:  # fmt: skip
     """A rule on a field's value, a domain or a phrase, which lasts `seconds` or for good."""
-    if seconds is not None and not 0 < seconds < 1e10:
-        raise InputError("a rule lasts from a moment to 300 years, or else for good")
+    if seconds is not None and not (isinstance(seconds, Real) and 0 < float(seconds) < 1e10):
+        raise InputError("a rule lasts a number of seconds up to 300 years, or else for good")
     expires = 0 if seconds is None else now()[0] + round(1000 * seconds)
     return new_rule(
         label,
         field=field,
         domain=domain,
         phrase=phrase,
-        tenant=tenant_name(tenant) or "",
+        tenant=spelled(tenant) or "",
         expires=expires,
     )
 
@@ -40,15 +41,17 @@ def rule_for(
 def of_rules(settings: Settings, rules: Iterable[Rule]) -> dict[bytes, bytes]:
     entries = {}
     for rule in rules:
+        if not isinstance(rule, Rule):
+            raise InputError("this takes rules as `streamfilter.rule_for` makes them")
         _check_tenant(settings, rule.tenant)
-        spelled = rule._replace(label=settings.labels[settings.label_index(rule.label)])
-        entries[RULE + rule.id.encode()] = orjson.dumps({"rule": spelled._asdict()})
+        stored = rule._replace(label=settings.labels[settings.label_index(rule.label)])
+        entries[RULE + rule.id.encode()] = orjson.dumps({"rule": stored._asdict()})
     return entries
 
 
 def of_confidence(settings: Settings, tenant: str, value: object) -> dict[bytes, bytes]:
     """`value` is as for `--min-confidence`. None or '' gives the filter's own again."""
-    tenant = tenant_name(tenant) or ""
+    tenant = spelled(tenant) or ""
     _check_tenant(settings, tenant or None)
     row = b""
     if value not in (None, ""):
@@ -84,7 +87,7 @@ def rules_in(entries: Entries) -> Iterator[Rule]:
 
 def in_force(entries: Entries, tenant: str | None) -> list[Rule]:
     """All the rules, or one tenant's own, or with `''` those for everyone."""
-    present, tenant = now()[0], tenant_name(tenant)
+    present, tenant = now()[0], spelled(tenant)
     rules = [
         rule
         for rule in rules_in(entries)

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 import orjson
 
+from streamfilter.content import spelled
 from streamfilter.errors import InputError
 
 Kind = Literal["field", "domain", "phrase"]
@@ -57,6 +58,8 @@ def new_rule(
         raise InputError("a rule takes exactly one of a field, a domain and a phrase")
     if not label:
         raise InputError("a rule needs a label")
+    if not all(isinstance(each, str | None) for each in (label, domain, phrase)):
+        raise InputError("a rule's label, domain and phrase are each one string")
     if not isinstance(expires, int) or not 0 <= expires < 1 << 53:
         raise InputError("a rule expires at a whole number of milliseconds since 1970, or 0")
     kind: Kind
@@ -69,14 +72,17 @@ def new_rule(
         kind, value = "phrase", _phrase(phrase or "")
     if _SURROGATE.search(label + tenant + name + value):
         raise InputError("a rule must be UTF-8 text")
-    identity = [tenant, kind, name, value.casefold() if kind == "phrase" else value]
+    identity = [tenant, kind, name, _words(value) if kind == "phrase" else value]
     digest = hashlib.blake2b(orjson.dumps(identity), digest_size=8).hexdigest()
     return Rule(digest, label, kind, value, name, tenant, expires)
 
 
 def _field(given: str | tuple[str, str]) -> tuple[str, str]:
-    name, value = given.partition("=")[::2] if isinstance(given, str) else given
-    name, value = name.strip(), str(value).strip()
+    pair = given.partition("=")[::2] if isinstance(given, str) else given
+    if not (isinstance(pair, tuple | list) and len(pair) == 2):
+        pair = "", ""
+    name, value = (each if isinstance(each, str) else spelled(each) or "" for each in pair)
+    name, value = name.strip(), value.strip()
     if not (name and value):
         raise InputError("a field rule needs a name and a value, as in sender=alice")
     if max(len(name), len(value)) > LONGEST_VALUE:
@@ -107,3 +113,9 @@ def _phrase(given: str) -> str:
     if not any(map(str.isalnum, unicodedata.normalize("NFKC", _TAG.sub("", phrase)))):
         raise InputError("a phrase needs a word or a number; symbols and markup are not matched")
     return unicodedata.normalize("NFC", phrase)
+
+
+def _words(phrase: str) -> str:
+    """Without the case, and the symbols between words, which make no difference to a match."""
+    plain = (" " if unicodedata.category(each)[0] in "PS" else each for each in phrase.casefold())
+    return " ".join("".join(plain).split())

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from streamfilter.errors import InputError
+from streamfilter.policy.entries import rule_for
 from streamfilter.rules.rule import new_rule
 
 
@@ -69,3 +70,24 @@ def test_a_bad_rule_is_refused_with_its_cause(given, cause):
 def test_making_a_rule_does_not_load_numba():
     code = "import sys, streamfilter.rules.rule; sys.exit('numba' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        {"field": {"a": "b"}},
+        {"field": ("a", None)},
+        {"domain": ["a.com"]},
+        {"phrase": 5},
+        {"phrase": "win", "seconds": "5"},
+    ],
+)
+def test_a_value_of_the_wrong_type_is_refused(condition):
+    with pytest.raises(InputError):
+        rule_for("spam", **condition)
+
+
+def test_rules_that_match_the_same_have_one_id():
+    ids = [new_rule("spam", phrase=p).id for p in ("win a prize", "Win, a prize!", "win a price")]
+    assert ids[0] == ids[1] != ids[2]
+    assert new_rule("spam", field=("user", 7.0)).id == new_rule("spam", field="user=7").id

@@ -22,7 +22,7 @@ MANUAL = Path(__file__).parents[2] / "docs" / "production.md"
 
 
 def test_the_least_privileges_in_the_manual_are_enough_and_no_more(server, tmp_path, caplog):
-    rules = re.findall(r"(?m)^ACL SETUSER .*", MANUAL.read_text().replace("\\\n", " "))
+    rules = re.findall(r"ACL SETUSER .*", MANUAL.read_text().replace("\\\n", " "))
     for rule in rules:
         server.redis.execute_command(*shlex.split(rule))
 

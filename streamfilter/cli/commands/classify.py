@@ -70,7 +70,7 @@ def classify(
         has_bar = path is not None and not sys.stdout.isatty()
         advance = cleanup.enter_context(progress("Scoring")) if has_bar else lambda steps: None
         for batch in batches(rows, lambda row: sum(map(len, row.fields.values()))):
-            own = {settings.tenant_field: tenant} if tenant else {}
+            own = {} if tenant is None else {settings.tenant_field: tenant}
             messages = [{n: as_bytes(v) for n, v in (row.fields | own).items()} for row in batch]
             _warn_of_non_numbers(settings, batch, messages)
             for row, message, verdict in zip(

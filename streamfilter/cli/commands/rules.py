@@ -36,7 +36,7 @@ def _show(rule: Rule, *, as_json: bool) -> None:
 @click.argument("label")
 @click.option("--field", multiple=True, metavar="NAME=VALUE", help="Any field's value.")
 @click.option("--domain", multiple=True, metavar="DOMAIN", help="With its subdomains.")
-@click.option("--phrase", multiple=True, metavar="WORDS", help="Words in a row, however disguised.")
+@click.option("--phrase", multiple=True, metavar="WORDS", help="Words in a row, also in disguise.")
 @click.option(
     "--for",
     "seconds",

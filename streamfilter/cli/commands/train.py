@@ -41,8 +41,9 @@ def train(
     """Learn labelled files. A second run changes nothing, and feedback is never overridden."""
     with ExitStack() as cleanup:
         settings, opened = filter.head().settings, []
+        misnamed = ["tenant"] if settings.tenant_field and tenant is None else []
         for path, options in zip(files, file_options.for_files(len(files)), strict=True):
-            dataset = cleanup.enter_context(Dataset(path, settings, options))
+            dataset = cleanup.enter_context(Dataset(path, settings, options, also=misnamed))
             opened.append(
                 (dataset, source_name(source or (path if path == "-" else Path(path).absolute())))
             )

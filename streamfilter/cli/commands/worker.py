@@ -14,7 +14,7 @@ from streamfilter.cli.options import filter_options
 
 @click.command()
 @click.option("--consumer", metavar="C", help="Its name in the group.  [default: host and process]")
-@click.option("--drain", is_flag=True, help="Stop when nothing is unread or pending.")
+@click.option("--drain", is_flag=True, help="Stop when all work is done.")
 @click.option(
     "--claim-after", type=float, default=30.0, metavar="SECONDS",
     help="Take over entries that another worker has held this long.  [default: 30]",

@@ -68,7 +68,8 @@ def _request(settings: Settings, entry: bytes, parsed: _Parsed, flat: Flat) -> R
         if settings.tenant_field:
             fields[settings.tenant_field] = message.get(settings.tenant_field, b"")
     elif parsed.place and not _stands_alone(settings, fields):
-        request_of(settings, fields | {"id": b"?"}, stamp)  # A bad label is the likelier mistake.
+        # A bad label is the likelier mistake.
+        request_of(settings, fields | {"id": b"?", "tenant": b""}, stamp)
         raise InputError("that entry is no longer in the messages stream; send its text")
     return request_of(settings, fields, stamp)
 
