@@ -16,7 +16,7 @@ PIPELINES: dict[str, Callable[[], Any]] = {
     "multinomial_nb": lambda: make_pipeline(text.CountVectorizer(), MultinomialNB()),
     "word_svm": lambda: make_pipeline(text.TfidfVectorizer(), LinearSVC(random_state=0)),
     "char_svm": lambda: make_pipeline(
-        text.TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True),
+        text.TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 4), sublinear_tf=True),
         LinearSVC(random_state=0),
     ),
 }
