@@ -69,7 +69,9 @@ def padding_shares(folds: Sequence[Fold]) -> dict[str, float]:
     columns = "All", *(f"{times}×" for times in _TIMES), *_PLACES
     verdicts = [verdict for fold in folds for verdict in fold.model.classify_many(fold.ham)]
     mixed = sum(verdict.reason == "mixed" for verdict in verdicts) / len(verdicts)
-    return {column: passed[column] / spam for column in columns} | {"Ham mixed": mixed}
+    cut = sum(fold.labelled("ham", [text[:40] for text in fold.spam]) for fold in folds)
+    others = {"Not padded, but cut to 40 characters": cut / spam, "Ham mixed": mixed}
+    return {column: passed[column] / spam for column in columns} | others
 
 
 def _hidings(ham: Sequence[str]) -> Iterator[tuple[str, Disguise]]:

@@ -2,8 +2,8 @@
 
 `parameters` has its constants, `rates` what follows from the sums, `evidence` what each feature
 says, and `memo` remembers that. `scoring` adds it up for a message, and `formula` is the same in
-plain NumPy. `weighing` and `runs` give an example its weights, and `scorer` puts it all over a
-table of counts.
+plain NumPy. `weighing` and `runs` give an example its weights, `parts` and `brevity` find ham that
+is mixed, and `scorer` puts it all over a table of counts.
 """
 
 from streamfilter.model.length_aware.parameters import Parameters

@@ -108,6 +108,8 @@ class Parameters(NamedTuple):
     """A part counts double where the whole message has these log-odds of being ham."""
     part_gap: float = 1.5
     """Within a run, evidence for ham counts this much more, so that scattered words make none."""
+    odds_but_length: float = 1.0
+    """Ham is mixed too where, without its length, another label would have these log-odds."""
 
     # Tenants.
     shared_fade: float = 1.0

@@ -26,6 +26,7 @@ from streamfilter.model.counts import (
 )
 from streamfilter.model.encoding import Batch, Encoded, Labelled
 from streamfilter.model.event_model import ABSENT, HIDES, ONE_SIDED, PADDED, SEEN, Scores
+from streamfilter.model.length_aware.brevity import is_ham_by_length
 from streamfilter.model.length_aware.evidence import (
     BLOCK,
     Message,
@@ -155,9 +156,9 @@ def _score_all(
         message = _visible(features, offsets, place, owned)
         if owned:
             _expect(counts, found, offsets, min(place + 1, len(notes) - 1))
-            divisor, _, seen = score_message(p, traits, message, counts, fit, room)
+            extent = score_message(p, traits, message, counts, fit, room)
         else:
-            divisor, _, seen = score_from_memo(p, traits, message, counts, fit, room, memo)
+            extent = score_from_memo(p, traits, message, counts, fit, room, memo)
         guess = guess_of(p, terms)
         sided = _sidedness(p, terms, fit, message, guess, ham)
         for label in range(scores.shape[1]):
@@ -167,10 +168,14 @@ def _score_all(
             scores[place, label] = score if rates.sums[sums.EXAMPLES, label] else ABSENT
         hides = len(message.hashes) < offsets[place + 1] - offsets[place]
         hiding |= hides
-        notes[place] = fit.notes | SEEN * seen | ONE_SIDED * (sided < 1) | HIDES * hides
+        notes[place] = fit.notes | SEEN * extent.seen | ONE_SIDED * (sided < 1) | HIDES * hides
         if guess == ham:
             least = mixed_strength(p, rates, ham)
-            part = find_part(p, traits, message, counts, fit, room, divisor, ham, least)
+            part = find_part(p, traits, message, counts, fit, room, extent.divisor, ham, least)
+            if not part.end and is_ham_by_length(
+                p, traits, message, counts, fit, room, memo, extent, ham
+            ):
+                part = Part(least, 0, len(message.hashes))
             notes[place] |= PADDED * (part.end > 0)
     return hiding, part.start, part.end
 

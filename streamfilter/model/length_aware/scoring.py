@@ -61,12 +61,16 @@ def new_room(labels: int) -> Room:
 
 
 @finite_inlined
-def _divide(p: Record, rates: Rates, fit: Fit, terms: Terms) -> Extent:
+def divisors(p: Record, fit: Fit, size: float, squares: float, reach: float) -> tuple[float, float]:
     """Features are far from independent, so sums are divided by what grows with their number."""
-    size = 1 + terms.sums[SIZE]
-    growth = math.exp(p["size_power"] * quick_log(np.float32(size)))
-    divisor = fit.temperature * math.sqrt(size + p["strong_size"] * terms.sums[SQUARES]) * growth
-    norm = math.sqrt(p["least_norm"] + terms.sums[REACH])
+    growth = math.exp(p["size_power"] * quick_log(np.float32(1 + size)))
+    divisor = fit.temperature * math.sqrt(1 + size + p["strong_size"] * squares) * growth
+    return divisor, math.sqrt(p["least_norm"] + reach)
+
+
+@finite_inlined
+def _divide(p: Record, rates: Rates, fit: Fit, terms: Terms) -> Extent:
+    divisor, norm = divisors(p, fit, terms.sums[SIZE], terms.sums[SQUARES], terms.sums[REACH])
     for label in range(len(terms.bayes)):
         terms.bayes[label] = terms.bayes[label] / divisor + rates.prior[label]
         terms.margin[label] /= PUSH_UNIT * norm

@@ -44,6 +44,18 @@ def test_padded_spam_is_mixed_and_the_explanation_shows_the_part(model, template
     assert why.evidence[0].text == f"[part: {SPAM}]"
 
 
+@pytest.mark.parametrize("tenant", [None, "a"])
+def test_spam_does_not_pass_just_for_being_as_short_as_the_ham(tenant):
+    rng, model = random.Random(0), Classifier(tenant_field="site", min_confidence=0.5)
+    words = HAM.split()
+    for _ in range(200):
+        model.learn(" ".join(rng.sample(words[:20], rng.choice([2, 3]))), "ham", site=tenant)
+        model.learn(" ".join(rng.sample(words[10:], 12)), "spam", site=tenant)
+    short = [model.classify(f"{word} {words[12]}", site=tenant) for word in words[20:]]
+    assert "mixed" in [each.reason for each in short] and "ham" not in [v.label for v in short]
+    assert model.classify(f"{words[0]} {words[12]}", site=tenant).label == "ham"
+
+
 def test_a_stray_word_of_spam_is_not_a_part(model):
     assert model.classify(f"{FILLER} offer").label == "ham"
 
