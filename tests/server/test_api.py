@@ -130,7 +130,7 @@ def test_headers_without_end_are_refused(web):
 
 def test_a_request_that_never_ends_is_dropped(web, monkeypatch):
     monkeypatch.setattr(limits, "SENDING_SECONDS", 0.5)
-    whole_head = b"POST /1.1/verify-key HTTP/1.1\r\nContent-Length: 9\r\n\r\n"
+    whole_head = b"POST /1.1/verify-key HTTP/1.1\r\nHost: a\r\nContent-Length: 9\r\n\r\n"
     for sent, answer in (b"", b""), (whole_head[:30], b""), (whole_head, b"HTTP/1.1 408"):
         with socket.create_connection(("127.0.0.1", web.port), 30) as connection:
             connection.sendall(sent)
@@ -186,7 +186,7 @@ def test_strangers_cannot_use_up_the_budget_for_bodies(web, monkeypatch, path):
     ann = web.token("ann")
     with ExitStack() as connections:
         for _ in range(2):
-            unfinished = f"POST {path} HTTP/1.1\r\nContent-Length: 9\r\n\r\n"
+            unfinished = f"POST {path} HTTP/1.1\r\nHost: a\r\nContent-Length: 9\r\n\r\n"
             connection = socket.create_connection(("127.0.0.1", web.port), 30)
             connections.enter_context(connection).sendall(unfinished.encode())
         eventually(lambda: web.nobody.post(path).status_code == 503)
