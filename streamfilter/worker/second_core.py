@@ -3,7 +3,7 @@
 import math
 import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TypeVar
 
@@ -14,7 +14,7 @@ Result = TypeVar("Result")
 
 _FEWEST = 32  # Entries. With fewer, handing them over costs more than it saves.
 _ROUND = 6  # Batches that are timed together.
-_TRY_EVERY = 6  # Rounds.
+_LONGEST_REST = 32  # Rounds between trials.
 _PARTS = (0.0, 1 / 6, 1 / 3, 1 / 2)
 
 
@@ -22,19 +22,37 @@ def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def _search() -> Generator[float, float, None]:
+    """Yields the part for each round, and is sent what that round took for each entry.
+
+    A neighbouring part is tried between two rounds of the present one, since the machine's speed
+    drifts. A trial that fails costs time, so the next comes later.
+    """
+    place, step, rest = 0, 1, 1
+    while True:
+        for _ in range(rest):
+            before = yield _PARTS[place]
+        step = step if 0 <= place + step < len(_PARTS) else -step
+        tried = yield _PARTS[place + step]
+        after = yield _PARTS[place]
+        if tried < min(before, after):
+            place, rest = place + step, 1
+        else:
+            step, rest = -step, min(2 * rest, _LONGEST_REST)
+
+
 class SecondCore:
     """Only the kernels release the interpreter's lock, so more threads would gain little.
 
     How much a second one should take, if anything, depends on the messages, the model and what else
-    needs its core, such as Redis. So under a backlog it times each part, and keeps to the fastest
-    but for a trial now and then.
+    needs its core, such as Redis. So under a backlog it searches for the fastest part.
     """
 
     def __init__(self, clock: Callable[[], float] = time.perf_counter) -> None:
         self._pool = ThreadPoolExecutor(1, "scoring") if _cores() > 1 else None
-        self._clock, self._part = clock, _PARTS[0]
-        self._costs = dict.fromkeys(_PARTS, math.inf)
-        self._rounds = self._batches = self._entries = 0
+        self._clock, self._search = clock, _search()
+        self._part = next(self._search)
+        self._batches = self._entries = 0
         self._started = 0.0
 
     def shares(self, entries: Sequence[Entry], *, backlog: bool) -> list[Sequence[Entry]]:
@@ -43,23 +61,12 @@ class SecondCore:
             self._batches = 0
             return [entries]
         if backlog and self._batches == _ROUND:
-            self._choose((self._clock() - self._started) / self._entries)
+            self._part = self._search.send((self._clock() - self._started) / self._entries)
         if not backlog or self._batches in (0, _ROUND):
             self._batches, self._entries, self._started = 0, 0, self._clock()
         self._batches, self._entries = self._batches + backlog, self._entries + len(entries)
         kept = len(entries) - math.ceil(self._part * len(entries))
         return [entries[:kept], entries[kept:]] if self._part else [entries]
-
-    def _choose(self, cost: float) -> None:
-        """After a round that took this long for each entry. Noise only ever adds time."""
-        costs, self._rounds = self._costs, self._rounds + 1
-        costs[self._part] = min(cost, (costs[self._part] + cost) / 2)
-        if self._rounds < 2 * len(_PARTS):
-            self._part = _PARTS[self._rounds % len(_PARTS)]
-        elif self._rounds % _TRY_EVERY == 0:
-            self._part = _PARTS[self._rounds // _TRY_EVERY % len(_PARTS)]
-        else:
-            self._part = min(costs, key=costs.__getitem__)
 
     def map(self, score: Callable[[Item], Result], shares: Sequence[Item]) -> list[Result]:
         """Score what was made of each of the `shares`."""

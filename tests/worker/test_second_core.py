@@ -20,7 +20,7 @@ def test_it_settles_on_the_fastest_part_and_notices_a_change():
 
     def usual_part(best, slowness):
         parts = []
-        for _ in range(1000):
+        for _ in range(2000):
             parts.append(len(BATCH) - len(core.shares(BATCH, backlog=True)[0]))
             now[0] += slowness * (1 + abs(parts[-1] - best) / 100)
         return Counter(parts[-500:]).most_common(1)[0]
@@ -50,3 +50,12 @@ def test_two_shares_get_the_same_verdicts_in_the_same_order(own, monkeypatch):
     assert [verdict["entry"] for verdict in verdicts[120:]] == entries
     chances = [verdict["probability"] for verdict in verdicts]
     assert chances[120:] == chances[:120]
+
+
+def test_where_a_second_thread_only_costs_it_is_seldom_tried():
+    now, shared = [0.0], 0
+    core = second_core.SecondCore(lambda: now[0])
+    for _ in range(1200):
+        threads = len(core.shares(BATCH, backlog=True))
+        now[0], shared = now[0] + threads, shared + threads - 1
+    assert 0 < shared < 80
