@@ -116,6 +116,6 @@ def _phrase(given: str) -> str:
 
 
 def _words(phrase: str) -> str:
-    """Without the case, and the symbols between words, which make no difference to a match."""
-    plain = (" " if unicodedata.category(each)[0] in "PS" else each for each in phrase.casefold())
+    """Without case and punctuation, which a match ignores. Other symbols can stand for letters."""
+    plain = (" " if unicodedata.category(each)[0] == "P" else each for each in phrase.casefold())
     return " ".join("".join(plain).split())

@@ -91,3 +91,4 @@ def test_rules_that_match_the_same_have_one_id():
     ids = [new_rule("spam", phrase=p).id for p in ("win a prize", "Win, a prize!", "win a price")]
     assert ids[0] == ids[1] != ids[2]
     assert new_rule("spam", field=("user", 7.0)).id == new_rule("spam", field="user=7").id
+    assert new_rule("spam", phrase="ⓕⓡⓔⓔ").id != new_rule("spam", phrase="ⓒⓐⓢⓗ").id
