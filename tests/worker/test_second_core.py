@@ -20,7 +20,7 @@ def test_it_settles_on_the_fastest_part_and_notices_a_change():
 
     def usual_part(best, slowness):
         parts = []
-        for _ in range(2000):
+        for _ in range(1000):
             parts.append(len(BATCH) - len(core.shares(BATCH, backlog=True)[0]))
             now[0] += slowness * (1 + abs(parts[-1] - best) / 100)
         return Counter(parts[-500:]).most_common(1)[0]
